@@ -1,0 +1,5 @@
+# Installed disabled: the profile's own cordis.patch.yml enables the row and holds its config.
+- insert:
+    - id: agent-relay
+      name: dsh-agent-relay-plugin
+      disabled: true

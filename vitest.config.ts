@@ -1,0 +1,12 @@
+import { defineConfig } from "vitest/config"
+
+export default defineConfig({
+  test: {
+    include: ["test/**/*.test.ts"],
+    // These only end a hung test; a real host on a busy machine can take many seconds to boot.
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+    maxWorkers: 2,
+    execArgv: ["--disable-warning=ExperimentalWarning"],
+  },
+})
