@@ -38,12 +38,15 @@ export async function createDshHome() {
   const dshHome = join(root, "dsh")
   const workdir = join(root, "work")
   const userHome = join(root, "home")
+  // Every boot leaves a spill directory in TMPDIR.
+  const tmp = join(root, "tmp")
   const pristineProfile = join(root, "pristine-profile")
   const dirOf = (profile: string) => join(dshHome, "profiles", profile)
-  await Promise.all([mkdir(workdir), mkdir(userHome)])
+  await Promise.all([mkdir(workdir), mkdir(userHome), mkdir(tmp)])
   const env: Env = {
     PATH: process.env.PATH,
     HOME: userHome,
+    TMPDIR: tmp,
     DSH_HOME: dshHome,
     CODEX_HOME: join(userHome, ".codex"),
     DSH_TELEMETRY_DISABLED: "1",
