@@ -1,0 +1,18 @@
+export interface Pair<T> {
+  relay: T
+  baseline: T
+}
+
+/** A bound on relay / baseline. */
+export type Target = { atLeast: number } | { atMost: number }
+
+export interface Measured extends Pair<number> {
+  name: string
+  unit: string
+  target: Target
+}
+
+export type Figure = Measured | { name: string; notMeasured: string }
+
+/** Starts what it needs, measures it and stops it. */
+export type Row = () => Promise<Figure[]>

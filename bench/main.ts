@@ -1,0 +1,36 @@
+// Measures the built relay beside its baseline. Usage: node bench/main.ts [row names...]
+import type { Figure, Row } from "./figure.ts"
+import { report } from "./report.ts"
+import { companion } from "./rows/companion.ts"
+import { acknowledgement, waitingInbox } from "./rows/latency.ts"
+import { sends, sendsWithSlowFsync } from "./rows/throughput.ts"
+
+const rows = new Map<string, Row>([
+  ["sends", sends],
+  ["slow-fsync", sendsWithSlowFsync],
+  ["ack", acknowledgement],
+  ["inbox", waitingInbox],
+  ["companion", companion],
+])
+
+const asked = process.argv.slice(2)
+const unknown = asked.filter((name) => !rows.has(name))
+if (unknown.length > 0) {
+  console.error(`No row is named ${unknown.join(" or ")}. The rows are: ${[...rows.keys()].join(", ")}.`)
+  process.exit(2)
+}
+
+const figures: Figure[] = []
+for (const [name, measure] of rows) {
+  if (asked.length > 0 && !asked.includes(name)) continue
+  console.error(`Measuring ${name}`)
+  try {
+    figures.push(...(await measure()))
+  } catch (error) {
+    // A broken row fails the run. A missed target does not, because a busy machine can cause one.
+    console.error(error)
+    figures.push({ name, notMeasured: "the row failed; see its error above" })
+    process.exitCode = 1
+  }
+}
+console.log(report(figures))

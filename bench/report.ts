@@ -1,0 +1,36 @@
+import { availableParallelism, cpus, release, totalmem, type } from "node:os"
+import type { Figure } from "./figure.ts"
+
+const HEADER = ["Figure", "Relay", "Baseline", "Ratio", "Target", "Met"]
+
+const amount = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 })
+
+function cellsOf(figure: Figure): string[] {
+  if ("notMeasured" in figure) return [figure.name, "-", "-", "-", "-", `not measured: ${figure.notMeasured}`]
+  const { name, unit, relay, baseline, target } = figure
+  const ratio = relay / baseline
+  const met = "atLeast" in target ? ratio >= target.atLeast : ratio <= target.atMost
+  return [
+    name,
+    `${amount.format(relay)} ${unit}`,
+    `${amount.format(baseline)} ${unit}`,
+    `${ratio.toFixed(2)}x`,
+    "atLeast" in target ? `>= ${target.atLeast}x` : `<= ${target.atMost}x`,
+    met ? "yes" : "NO",
+  ]
+}
+
+function machine(): string {
+  const processor = `${availableParallelism()} cores of ${cpus()[0]?.model.trim() ?? "an unknown processor"}`
+  const memory = `${(totalmem() / 2 ** 30).toFixed(1)} GiB`
+  return `Node ${process.version}, ${type()} ${release()} ${process.arch}, ${processor}, ${memory}`
+}
+
+/** A Markdown table, padded so that it also reads in a terminal. */
+export function report(figures: readonly Figure[]): string {
+  const body = figures.map(cellsOf)
+  const widths = HEADER.map((title, column) => Math.max(title.length, ...body.map((cells) => cells[column]!.length)))
+  const line = (cells: string[]) => `| ${cells.map((cell, column) => cell.padEnd(widths[column]!)).join(" | ")} |`
+  const table = [HEADER, widths.map((width) => "-".repeat(width)), ...body].map(line).join("\n")
+  return `${table}\n\nMedians of interleaved rounds after a warm-up.\n${machine()}`
+}

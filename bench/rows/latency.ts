@@ -1,0 +1,61 @@
+import { randomUUID } from "node:crypto"
+import { setTimeout as sleep } from "node:timers/promises"
+import type { Row } from "../figure.ts"
+import { connect, connectSender, load } from "../load.ts"
+import { interleave, median, medians } from "../rounds.ts"
+import { recipient, withServers } from "../servers.ts"
+
+const SENDS_PER_ROUND = 200
+// Lets an inbox call reach the relay and wait. The baseline pauses too, since an idle process is slower to answer.
+const PAUSE_MS = 3
+
+export const acknowledgement: Row = () =>
+  withServers(async (urls) => {
+    const rounds = await interleave((side) => load(urls[side], { maxSends: 1000 }), { warmUps: 3 })
+    const p50s = medians(rounds, (round) => round.p50Ms)
+    return [{ name: "Acknowledgement, one client, p50", unit: "ms", ...p50s, target: { atMost: 1 } }]
+  })
+
+export const waitingInbox: Row = () =>
+  withServers(async (urls) => {
+    const senders = { relay: connectSender(urls.relay), baseline: connectSender(urls.baseline) }
+    const reader = connect(urls.relay, recipient.token)
+
+    async function sendToInboxMs(): Promise<number> {
+      const reading = reader.call("inbox", { waitMs: 5000, requestId: randomUUID() })
+      const [inbox, sent] = await Promise.all([
+        reading.then((reply) => ({ reply, at: performance.now() })),
+        pauseThenSend(senders.relay),
+      ])
+      checkDelivered(sent.reply, inbox.reply)
+      return inbox.at - sent.startedAt
+    }
+
+    const timeOne = { relay: sendToInboxMs, baseline: async () => (await pauseThenSend(senders.baseline)).tookMs }
+    try {
+      const rounds = await interleave(async (side) => {
+        const latencies: number[] = []
+        while (latencies.length < SENDS_PER_ROUND) latencies.push(await timeOne[side]())
+        return latencies
+      })
+      const name = "Send to a waiting inbox, p50 (baseline: its acknowledgement)"
+      return [{ name, unit: "ms", ...medians(rounds, median), target: { atMost: 2 } }]
+    } finally {
+      for (const connection of [senders.relay, senders.baseline, reader]) connection.close()
+    }
+  })
+
+async function pauseThenSend({ send }: ReturnType<typeof connectSender>) {
+  await sleep(PAUSE_MS)
+  const startedAt = performance.now()
+  const reply = await send()
+  return { reply, startedAt, tookMs: performance.now() - startedAt }
+}
+
+function checkDelivered(sendReply: string, inboxReply: string): void {
+  const { id } = (JSON.parse(sendReply) as { result: { id: string } }).result
+  const { messages } = (JSON.parse(inboxReply) as { result: { messages: { id: string }[] } }).result
+  if (messages.length !== 1 || messages[0]?.id !== id) {
+    throw new Error(`the inbox gave [${messages.map((message) => message.id).join(", ")}] instead of ${id}`)
+  }
+}
