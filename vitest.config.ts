@@ -3,9 +3,11 @@ import { defineConfig } from "vitest/config"
 export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
+    exclude: ["**/node_modules/**"],
     // These only end a hung test; a real host on a busy machine can take many seconds to boot.
     testTimeout: 120_000,
     hookTimeout: 120_000,
+    globalSetup: ["test/support/pack.ts"],
     maxWorkers: 2,
     execArgv: ["--disable-warning=ExperimentalWarning"],
   },

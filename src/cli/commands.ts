@@ -1,0 +1,36 @@
+import * as NodeRuntime from "@effect/platform-node/NodeRuntime"
+import * as NodeServices from "@effect/platform-node/NodeServices"
+import * as Command from "effect/cli/Command"
+import * as Flag from "effect/cli/Flag"
+import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
+import { VERSION } from "../services/version.ts"
+
+const optional = (name: string, description: string) =>
+  Flag.String(name).pipe(Flag.withDescription(description), Flag.optional, Flag.map(Option.getOrUndefined))
+
+const home = optional("home", "The relay's home (default: $DSH_HOME/agent-relay)")
+
+const serve = Command.make(
+  "serve",
+  { home, config: optional("config", "A YAML or JSON configuration file") },
+  (options) =>
+    Effect.flatMap(
+      Effect.promise(() => import("./serve.ts")),
+      (module) => module.serve(options),
+    ),
+).pipe(Command.withDescription("Run the relay without DSH"))
+
+Command.make("agent-relay").pipe(
+  Command.withDescription("Durable messages between coding agents"),
+  Command.withSubcommands([serve]),
+  Command.run({ version: VERSION }),
+  Effect.catchTag(["SetupError", "JournalError"], ({ message }) =>
+    Effect.sync(() => {
+      console.error(`agent-relay: ${message}`)
+      process.exitCode = 1
+    }),
+  ),
+  Effect.provide(NodeServices.layer),
+  NodeRuntime.runMain,
+)

@@ -1,0 +1,121 @@
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import { randomUUID } from "node:crypto"
+import { makeListeners, makeSignal, until } from "../programs/listeners.ts"
+import { sharedSettings } from "../programs/sharedSettings.ts"
+import { supervise } from "../programs/supervise.ts"
+import { Settings } from "../services/Config.ts"
+import type { JournalError } from "../services/Errors.ts"
+import { Host, Processes } from "../services/Host.ts"
+import { Journal } from "../services/Journal.ts"
+import type { HostRecord, HostReport } from "../services/Roster.ts"
+
+const HEARTBEAT_MS = 2000
+/** A host that has been silent this long loses the lock, although its process exists. */
+const SILENCE_MS = 10_000
+const PEER_CHECK_MS = 200
+const FOREVER_MS = 3_600_000
+
+export const layer: Layer.Layer<Host, JournalError, Settings | Journal | Processes> = Layer.effect(
+  Host,
+  Effect.gen(function* () {
+    const journal = yield* Journal
+    const { roster } = journal
+    const processes = yield* Processes
+    const clock = yield* Clock.Clock
+    const now = (): number => clock.currentTimeMillisUnsafe()
+    const identity = { id: randomUUID(), process: processes.self }
+    const { id } = identity
+    const listeners = makeListeners()
+    const reportChanged = makeSignal()
+    const rosterChanged = makeSignal()
+    let report: HostReport = { sites: [], settings: sharedSettings(yield* Settings), fibers: {}, warnings: {} }
+    /** When this process last came back from a suspension, during which it could not hear the others. */
+    let awakeSince = -Infinity
+    let checkedAt = now()
+    let peers: ReadonlyArray<HostRecord> = []
+
+    const isGone = (host: HostRecord): boolean =>
+      !processes.exists(host.process) ||
+      (now() - host.heartbeatAt > SILENCE_MS && now() - awakeSince > 2 * HEARTBEAT_MS)
+    const epoch = (): number | undefined => (roster.lock.holder === id ? roster.lock.epoch : undefined)
+    const live = (): ReadonlyArray<HostRecord> => [{ ...identity, heartbeatAt: checkedAt, report }, ...peers]
+
+    let announced = ""
+    const look = (): void => {
+      if (now() - checkedAt > SILENCE_MS / 2) awakeSince = now()
+      checkedAt = now()
+      peers = roster.hosts.filter((host) => host.id !== id && !isGone(host))
+      const state = JSON.stringify([roster.lock, report, peers.map((peer) => [peer.id, peer.report])])
+      if (state === announced) return
+      announced = state
+      listeners.emit()
+    }
+
+    const publish: Host["Service"]["publish"] = (change) => {
+      const before = JSON.stringify(report)
+      report = { ...report, ...change(report) }
+      if (JSON.stringify(report) === before) return
+      reportChanged.raise()
+      look()
+    }
+
+    const keepLock = Effect.gen(function* () {
+      look()
+      const ended = roster.hosts.filter((host) => !processes.exists(host.process)).map((host) => host.id)
+      if (ended.length > 0) yield* journal.hosts.remove(ended)
+      if (epoch() === undefined && !peers.some((peer) => peer.id === roster.lock.holder)) {
+        yield* journal.hosts.acquire(id, isGone)
+      }
+    })
+
+    yield* journal.subscribe((change) => {
+      if (!change.roster) return
+      look()
+      rosterChanged.raise()
+    })
+    yield* Effect.acquireRelease(journal.hosts.beat(identity, report), () => Effect.ignore(journal.hosts.remove([id])))
+    yield* keepLock
+
+    const host = Host.of({
+      id,
+      live,
+      epoch,
+      publish,
+      warn: (name, text) => publish(({ warnings }) => ({ warnings: { ...warnings, [name]: text } })),
+      leader: () => live().find((candidate) => candidate.id === roster.lock.holder),
+      subscribe: listeners.subscribe,
+      supervise: (name, task) =>
+        supervise(name, task, (state) => publish(({ fibers }) => ({ fibers: { ...fibers, [name]: state } }))),
+      whileLeading: (task) =>
+        Effect.gen(function* () {
+          const held = yield* until(listeners.subscribe, FOREVER_MS, Effect.sync(epoch))
+          const lost = until(
+            listeners.subscribe,
+            FOREVER_MS,
+            Effect.sync(() => epoch() !== held || undefined),
+          )
+          yield* Effect.raceFirst(Effect.scoped(task), lost)
+        }).pipe(Effect.forever),
+    })
+
+    yield* host.supervise(
+      "heartbeat",
+      Effect.gen(function* () {
+        yield* reportChanged.waitAtMost(HEARTBEAT_MS)
+        yield* journal.hosts.beat(identity, report)
+        // With neighbours, this stands in for any signal of theirs that was missed.
+        if (roster.hosts.length > 1) yield* journal.refresh
+      }).pipe(Effect.forever),
+    )
+    yield* host.supervise(
+      "lock",
+      Effect.gen(function* () {
+        yield* roster.hosts.length > 1 ? rosterChanged.waitAtMost(PEER_CHECK_MS) : rosterChanged.wait
+        yield* keepLock
+      }).pipe(Effect.forever),
+    )
+    return host
+  }),
+)

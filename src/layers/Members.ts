@@ -1,0 +1,22 @@
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import { bind, bindBuiltIn, unlist } from "../programs/bindings.ts"
+import { world, type WorldServices } from "../programs/presence.ts"
+import { externalMemberKey } from "../programs/sharedSettings.ts"
+import type { JournalError } from "../services/Errors.ts"
+import { Journal } from "../services/Journal.ts"
+
+/** Brings the roster in line with this host's configuration, before anything can call the relay. */
+export const layer: Layer.Layer<never, JournalError, WorldServices> = Layer.effectDiscard(
+  Effect.gen(function* () {
+    const journal = yield* Journal
+    const { settings, host, now } = yield* world
+    yield* journal.edit((roster) =>
+      Effect.sync(() => [
+        ...bindBuiltIn(roster, settings.tokenHashes, now),
+        ...settings.externalMembers.flatMap((binding) => bind(roster, binding, "config", now)),
+        ...unlist(roster, ({ id }) => host.live().some(({ report }) => externalMemberKey(id) in report.settings)),
+      ]),
+    )
+  }),
+)

@@ -1,0 +1,61 @@
+import * as NodeHttpServer from "@effect/platform-node/NodeHttpServer"
+import * as NodeHttpServerRequest from "@effect/platform-node/NodeHttpServerRequest"
+import * as McpServer from "effect/ai/McpServer"
+import * as ByteSize from "effect/ByteSize"
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import * as HttpIncomingMessage from "effect/http/HttpIncomingMessage"
+import * as HttpRouter from "effect/http/HttpRouter"
+import * as HttpServerRequest from "effect/http/HttpServerRequest"
+import * as Option from "effect/Option"
+import * as Scope from "effect/Scope"
+import type { IncomingMessage, ServerResponse } from "node:http"
+import { type Invoke, serverInfo, toolkit } from "../../mcp/toolkit.ts"
+import type { RelayError } from "../../services/Errors.ts"
+import type { Relay } from "../../services/Relay.ts"
+import { bearerToken, type BodyLimit } from "./http.ts"
+
+const MAX_SESSIONS = 1000
+
+/** `POST /mcp`. The token is checked on every request, so an MCP session carries no identity. */
+export const makeMcpRoute = Effect.fnUntraced(function* (
+  relay: Relay["Service"],
+  limit: BodyLimit,
+  scope: Scope.Scope,
+): Effect.fn.Return<(request: IncomingMessage, response: ServerResponse) => void> {
+  const invoke: Invoke = Effect.fnUntraced(function* (method, params, meta) {
+    const request = Option.getOrThrow(yield* Effect.serviceOption(HttpServerRequest.HttpServerRequest))
+    const response = NodeHttpServerRequest.toServerResponse(request)
+    const token = bearerToken(NodeHttpServerRequest.toIncomingMessage(request) as IncomingMessage)
+    const closed = Effect.callback<void>((resume) => {
+      if (response.destroyed) resume(Effect.void)
+      else response.once("close", () => resume(Effect.void))
+    })
+    // MCP lets a call outlive its connection, but its answer could not be delivered, so it must take no mail.
+    const handOver = yield* Scope.fork(scope)
+    const end = (exit: Exit.Exit<unknown, RelayError>): Effect.Effect<unknown> =>
+      Exit.isFailure(exit)
+        ? Scope.close(handOver, exit)
+        : Effect.forkIn(
+            Effect.flatMap(closed, () => Scope.close(handOver, response.writableFinished ? exit : Exit.interrupt())),
+            scope,
+          )
+    return yield* relay.identify({ token, meta }).pipe(
+      Effect.flatMap((caller) => relay.call(caller, method, params)),
+      Scope.provide(handOver),
+      Effect.raceFirst(Effect.andThen(closed, Effect.interrupt)),
+      Effect.onExit(end),
+    )
+  })
+
+  const server = McpServer.layerHttp({
+    ...serverInfo,
+    path: "/mcp",
+    registrations: toolkit(invoke),
+    maxSessions: MAX_SESSIONS,
+    allowSessionTermination: true,
+  })
+  const app = yield* HttpRouter.toHttpEffect(server).pipe(Scope.provide(scope), Effect.orDie)
+  const bounded = Effect.provideService(app, HttpIncomingMessage.MaxBodySize, ByteSize.bytes(limit.bytes))
+  return yield* NodeHttpServer.makeHandler(bounded, { scope })
+})

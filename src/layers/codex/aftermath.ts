@@ -1,0 +1,84 @@
+import * as Effect from "effect/Effect"
+import type { AttemptRef, Finding, Turn } from "../../services/Harness.ts"
+import { turnInHistory } from "./history.ts"
+import { type Link, readThread, watching } from "./Link.ts"
+import { load, type LoadError } from "./loading.ts"
+import { expecting, follow, listQueue, LIVE_GRACE_MS, SETTLED_GRACE_MS } from "./receipt.ts"
+import { isOurs, type TurnRecord } from "./turns.ts"
+
+// What became of an attempt: whether it arrived, and how its turn ended.
+
+/** How long a restarted daemon may take to go on with a turn that it cut. */
+const CONTINUATION_MS = 1500
+
+const toTurn = ({ status, error, finalText, inputs }: TurnRecord, id: string): Turn => ({
+  status: status === "completed" || status === "failed" ? status : "interrupted",
+  cause: error,
+  finalText,
+  sharedWith: inputs.filter((input) => input !== id),
+})
+
+export const find = Effect.fnUntraced(function* (
+  link: Link,
+  attempt: AttemptRef,
+): Effect.fn.Return<Finding, LoadError> {
+  const thread = link.table.get(attempt.nativeId)
+  const known = yield* Effect.result(readThread(link, thread.id))
+  if (known._tag === "Failure" && !known.failure.message.includes("not loaded")) return yield* known.failure
+  if (known._tag === "Failure" || (thread.info?.ephemeral && !thread.subscribed)) return "unknowable"
+  // With the thread unloaded and the entry not in its queue, nothing is on its way in.
+  const isSettled = !thread.isLoaded && (yield* Effect.orElseSucceed(listQueue(link, thread.id), () => [])).length === 0
+  const options = { graceMs: isSettled ? SETTLED_GRACE_MS : LIVE_GRACE_MS, justSent: false }
+  return yield* expecting(thread, follow(link, thread, attempt, options)).pipe(
+    Effect.map((fate): Finding => (fate === "present" ? fate : fate === "foreign" ? "undecided" : "absent")),
+    // An archived thread's history can be read, but not its queue.
+    Effect.catchTag("Gone", () =>
+      Effect.map(turnInHistory(link, attempt), (turn): Finding => (turn ? "present" : "undecided")),
+    ),
+  )
+})
+
+export const outcome = Effect.fnUntraced(function* (
+  link: Link,
+  attempt: AttemptRef,
+): Effect.fn.Return<Turn, LoadError> {
+  const thread = link.table.get(attempt.nativeId)
+  const lost: Turn = {
+    status: "interrupted",
+    cause: "its Codex thread is no longer there",
+    finalText: "",
+    sharedWith: [],
+  }
+  let waitedForContinuation = false
+
+  const probe = Effect.gen(function* () {
+    const heard = thread.turnWith(attempt.id)
+    if (heard?.whole && heard.status !== "inProgress") return toTurn(heard, attempt.id)
+    if (heard?.status === "inProgress" && thread.isActive) return undefined
+    // The status changes a moment before the turn's end is announced.
+    if (heard?.whole && (yield* Effect.as(Effect.sleep(50), heard)).status !== "inProgress")
+      return toTurn(heard, attempt.id)
+    yield* load(link, thread.id)
+    if (thread.info?.ephemeral)
+      return heard && !thread.isActive ? toTurn({ ...heard, status: "completed" }, attempt.id) : lost
+    const turn = yield* turnInHistory(link, attempt)
+    if (turn === undefined) return { ...lost, cause: "the turn is no longer in the thread's history" }
+    // Another process's running turn reads as interrupted here.
+    if (turn.status === "inProgress" || (turn.status === "interrupted" && !thread.isLoaded)) return undefined
+    if (turn.status !== "interrupted" || waitedForContinuation) return toTurn(turn, attempt.id)
+    waitedForContinuation = true
+    yield* Effect.sleep(CONTINUATION_MS)
+    thread.changes.emit()
+    return undefined
+  })
+  return yield* Effect.catchTag(watching(link, thread, probe), "Gone", () => Effect.succeed(lost))
+})
+
+export const interrupt = Effect.fnUntraced(function* (link: Link, attempt: AttemptRef) {
+  const thread = link.table.get(attempt.nativeId)
+  const heard = thread.turnWith(attempt.id)
+  const turn = heard?.whole ? heard : yield* turnInHistory(link, attempt)
+  if (turn?.status === "inProgress" && turn.inputs.every(isOurs)) {
+    yield* link.request("turn/interrupt", { threadId: thread.id, turnId: turn.id })
+  }
+})

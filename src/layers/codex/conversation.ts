@@ -1,0 +1,153 @@
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
+import { until } from "../../programs/listeners.ts"
+import { type AttemptRef, type Conversation, Cut, type Input, Unreachable } from "../../services/Harness.ts"
+import { type MemberRecord, OWN_THREAD } from "../../services/Member.ts"
+import { find, interrupt, outcome } from "./aftermath.ts"
+import { latestTurn } from "./history.ts"
+import { type Link, RECHECK_MS, watching } from "./Link.ts"
+import { load, type LoadError, loadOwnThread, release } from "./loading.ts"
+import { textInput } from "./protocol.ts"
+import { expecting, follow, listQueue, LIVE_GRACE_MS, SETTLED_GRACE_MS } from "./receipt.ts"
+import { asUnreachable, type RpcError } from "./rpc.ts"
+import type { TrackedThread } from "./TrackedThread.ts"
+
+const PAUSED =
+  "The thread's queue is paused and holds its user's own entries. Mail waits until the user sends or removes them."
+
+/** Runs `use` on the current connection, and fails it when that connection ends. */
+export type WithLink = <A, E>(use: (link: Link) => Effect.Effect<A, E>) => Effect.Effect<A, E | Unreachable>
+
+const runningTurnId = (link: Link, thread: TrackedThread): Effect.Effect<string | undefined, RpcError> => {
+  const heard = [...thread.turns.values()].at(-1)
+  if (heard?.status === "inProgress" || thread.info?.ephemeral) return Effect.succeed(heard?.id)
+  return Effect.map(latestTurn(link, thread.id, "summary"), (turn) => turn?.id)
+}
+
+export const openConversation = Effect.fnUntraced(function* (
+  withLink: WithLink,
+  member: MemberRecord,
+): Effect.fn.Return<Conversation, never, Scope.Scope> {
+  const used = new Map<TrackedThread, Link>()
+  /** The thread that `ready` last found, on the connection on which it found it. */
+  let target: TrackedThread | undefined
+  let behindPausedEntries = false
+
+  const use = (link: Link, thread: TrackedThread): TrackedThread => {
+    if (!used.has(thread)) thread.users++
+    for (const [old, oldLink] of used) if (oldLink !== link) used.delete(old)
+    used.set(thread, link)
+    return thread
+  }
+  yield* Effect.addFinalizer(() =>
+    Effect.sync(() => {
+      for (const [thread, link] of used) {
+        thread.users--
+        release(link, thread)
+      }
+    }),
+  )
+
+  const loadMember = (link: Link): Effect.Effect<TrackedThread, LoadError> =>
+    member.id === OWN_THREAD
+      ? Effect.map(loadOwnThread(link), (thread) => use(link, thread))
+      : load(link, use(link, link.table.get(member.nativeId ?? "")).id)
+
+  const ready = Effect.fnUntraced(function* (link: Link, mode: Input["mode"]) {
+    if (mode === "quiet") {
+      // Steering drops the answer in flight, so quiet mail joins only a turn that has just begun.
+      const dormant = link.table.get((member.id === OWN_THREAD ? link.table.own : member.nativeId) ?? "")
+      const { starts } = dormant
+      yield* until(
+        dormant.changes.subscribe,
+        RECHECK_MS,
+        Effect.sync(() => dormant.starts > starts || undefined),
+      )
+    }
+    const thread = yield* loadMember(link)
+    if (mode === "followup" && thread.isActive)
+      yield* watching(
+        link,
+        thread,
+        Effect.sync(() => !thread.isActive || undefined),
+      )
+    if (behindPausedEntries && !thread.isActive && (yield* listQueue(link, thread.id)).length > 0) {
+      return yield* new Unreachable({ message: PAUSED })
+    }
+    behindPausedEntries = false
+    target = thread
+    return link.table.sighting(thread)
+  })
+
+  const submit = Effect.fnUntraced(function* (
+    link: Link,
+    thread: TrackedThread,
+    { id, text, mode }: Input,
+    onSend: () => void,
+  ) {
+    const params = { threadId: thread.id, input: textInput(text), clientUserMessageId: id }
+    const steering = mode !== "followup" && thread.isActive
+    if (mode === "quiet" && !steering)
+      return yield* new Unreachable({ message: "It goes along with the recipient's next turn." })
+    const expectedTurnId = steering ? yield* Effect.mapError(runningTurnId(link, thread), asUnreachable) : undefined
+    const sentAt = yield* Clock.currentTimeMillis
+    onSend()
+    // `turn/start` would merge into a turn that the user has just begun. An ephemeral thread has no queue, and no user.
+    const method = steering ? "turn/steer" : thread.info?.ephemeral ? "turn/start" : "thread/queue/add"
+    const refusal = yield* link.request(method, { ...params, expectedTurnId }).pipe(
+      Effect.as(undefined),
+      Effect.catchTag("Refused", ({ message }) => Effect.succeed(message)),
+    )
+    if (refusal !== undefined) return `Codex did not take the message: ${refusal}`
+    const graceMs = steering ? SETTLED_GRACE_MS : LIVE_GRACE_MS
+    const fate = yield* follow(
+      link,
+      thread,
+      { id, nativeId: thread.id, createdAt: sentAt },
+      { graceMs, justSent: true },
+    )
+    behindPausedEntries = fate === "blocked"
+    if (fate === "present") return undefined
+    return fate === "blocked"
+      ? PAUSED
+      : "Codex dropped the message before it reached the thread, so it will be sent again."
+  })
+
+  const about =
+    <A>(ask: (link: Link, attempt: AttemptRef) => Effect.Effect<A, LoadError>) =>
+    (attempt: AttemptRef): Effect.Effect<A, Unreachable> =>
+      withLink((link) => {
+        use(link, link.table.get(attempt.nativeId))
+        return ask(link, attempt)
+      }).pipe(Effect.mapError(asUnreachable))
+
+  return {
+    ready: (mode) =>
+      Effect.mapError(
+        withLink((link) => ready(link, mode)),
+        (error) => (error._tag === "Gone" ? error : asUnreachable(error)),
+      ),
+    submit: (input) =>
+      Effect.suspend(() => {
+        const thread = target
+        let sent = false
+        return withLink((link) =>
+          thread === undefined || used.get(thread) !== link
+            ? Effect.succeed("The connection to Codex was replaced.")
+            : expecting(
+                thread,
+                submit(link, thread, input, () => (sent = true)),
+              ),
+        ).pipe(
+          Effect.mapError(({ message }) => (sent ? new Cut({ message }) : new Unreachable({ message }))),
+          Effect.flatMap((notTaken) =>
+            notTaken === undefined ? Effect.void : Effect.fail(new Unreachable({ message: notTaken })),
+          ),
+        )
+      }),
+    find: about(find),
+    outcome: about(outcome),
+    interrupt: about(interrupt),
+  }
+})

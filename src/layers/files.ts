@@ -1,0 +1,29 @@
+import { randomUUID } from "node:crypto"
+import { existsSync, linkSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs"
+import { newToken } from "../programs/ids.ts"
+import { parseToken } from "../services/Tokens.ts"
+
+/** Readers see the whole text or none of it. The file is for its owner alone. */
+const publish = (file: string, text: string, flush: boolean, place: (draft: string, file: string) => void): void => {
+  const draft = `${file}.${randomUUID()}.tmp`
+  try {
+    writeFileSync(draft, text, { mode: 0o600, flush })
+    place(draft, file)
+  } finally {
+    rmSync(draft, { force: true })
+  }
+}
+
+export const replaceFile = (file: string, text: string): void => publish(file, text, false, renameSync)
+
+export const readToken = (file: string): string => parseToken(file, readFileSync(file))
+
+/** Hosts that start together all get the token of whichever was first. */
+export const ensureToken = (file: string): string => {
+  try {
+    if (!existsSync(file)) publish(file, `${newToken()}\n`, true, linkSync)
+  } catch (error) {
+    if (!existsSync(file)) throw error
+  }
+  return readToken(file)
+}

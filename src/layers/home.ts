@@ -1,0 +1,23 @@
+import { homedir } from "node:os"
+import { join, resolve } from "node:path"
+
+export const JOURNAL_FILE = "journal.sqlite"
+export const OPERATOR_TOKEN_FILE = "operator.token"
+/** What the relay's own Codex threads, and those of a server that it spawned, call it with. */
+export const CODEX_TOKEN_FILE = "codex.token"
+export const STATUS_FILE = "status.json"
+export const LOG_FILE = "relay.log"
+
+const expandTilde = (path: string): string => path.replace(/^~(?=$|[\\/])/, () => homedir())
+
+export const dshHome = (): string => resolve(expandTilde(process.env["DSH_HOME"] || "~/.dsh"))
+export const codexHome = (): string => resolve(expandTilde(process.env["CODEX_HOME"] || "~/.codex"))
+
+export const expand = (path: string): string =>
+  expandTilde(path).replace(/\$\{?(DSH|CODEX)_HOME\b\}?/g, (_, host) => (host === "DSH" ? dshHome() : codexHome()))
+
+export const relayHome = (home: string | undefined): string =>
+  home === undefined ? join(dshHome(), "agent-relay") : resolve(expand(home))
+
+export const daemonSocket = (codexHome: string): string =>
+  join(codexHome, "app-server-control", "app-server-control.sock")

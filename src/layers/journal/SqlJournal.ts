@@ -1,0 +1,109 @@
+import * as Effect from "effect/Effect"
+import * as Latch from "effect/Latch"
+import * as Layer from "effect/Layer"
+import * as Semaphore from "effect/Semaphore"
+import { Settings } from "../../services/Config.ts"
+import type { JournalError } from "../../services/Errors.ts"
+import { type Change, Journal } from "../../services/Journal.ts"
+import type { MemberKey } from "../../services/Member.ts"
+import { makeListeners } from "../../programs/listeners.ts"
+import { makeAttempts } from "./attempts.ts"
+import { makeCreations } from "./creations.ts"
+import { Database } from "./Database.ts"
+import { makeMailboxes } from "./mailboxes.ts"
+import { applyEdits, loadRoster, makeHosts } from "./roster.ts"
+import { RosterCache } from "./RosterCache.ts"
+import type { Store } from "./Store.ts"
+import { makeWriter } from "./writer.ts"
+
+/** Bounds the work that a busy neighbour causes here. */
+const RING_SPACING_MS = 2
+
+export const layer: Layer.Layer<Journal, JournalError, Database | Settings> = Layer.effect(
+  Journal,
+  Effect.gen(function* () {
+    const settings = yield* Settings
+    const database = yield* Database
+    const { sql } = database
+    const read: Store["read"] = (query) => Effect.mapError(Effect.withTracerEnabled(query, false), database.explain)
+    const listeners = makeListeners<Change>()
+    const roster = new RosterCache()
+
+    const findTeam = sql<{ key: number }>`SELECT key FROM teams WHERE id = ${settings.teamId}`
+    const addTeam = Effect.all([
+      sql`INSERT INTO teams (id) VALUES (${settings.teamId}) ON CONFLICT (id) DO NOTHING`,
+      sql`INSERT INTO locks (team, epoch) SELECT key, 0 FROM teams WHERE id = ${settings.teamId} ON CONFLICT (team) DO NOTHING`,
+    ])
+
+    let team = 0
+    const loading = Semaphore.makeUnsafe(1)
+    const reload = loading.withPermit(Effect.suspend(() => read(loadRoster(sql, team, roster))))
+
+    const writer = yield* makeWriter(
+      Effect.fnUntraced(function* ({ members, roster: rosterChanged, expiry, requests, announce }) {
+        const touched = members.size > 0 || requests
+        // The commit stands even if this read fails; the next heartbeat reads again.
+        const changed = rosterChanged ? yield* Effect.orElseSucceed(reload, (): Array<MemberKey> => []) : []
+        if (announce || (touched && roster.hosts.length > 1)) database.ring()
+        for (const key of changed) members.add(key)
+        listeners.emit({ members, roster: rosterChanged, expiry, requests })
+      }),
+    )
+
+    if ((yield* read(findTeam)).length === 0) yield* writer.write(() => addTeam)
+    team = (yield* read(findTeam))[0]?.key ?? team
+    yield* reload
+
+    const refresh = Effect.map(reload, (changed) => {
+      writer.retryParked()
+      listeners.emit({ members: new Set(changed), roster: true, expiry: true, requests: true })
+    })
+
+    const rang = Latch.makeUnsafe()
+    yield* database.onRing(() => rang.openUnsafe())
+    yield* rang.await.pipe(
+      Effect.andThen(rang.close),
+      Effect.andThen(Effect.ignore(refresh)),
+      Effect.andThen(Effect.sleep(RING_SPACING_MS)),
+      Effect.forever,
+      Effect.forkScoped,
+    )
+
+    const store: Store = {
+      ...writer,
+      sql,
+      team,
+      roster,
+      read,
+      named: (mail) =>
+        mail.every(({ sender, recipient }) => roster.has(sender) && roster.has(recipient))
+          ? Effect.succeed(mail)
+          : Effect.as(refresh, mail),
+    }
+    const editing = Semaphore.makeUnsafe(1)
+
+    return Journal.of({
+      roster,
+      refresh,
+      edit: Effect.fnUntraced(
+        function* (plan) {
+          for (let applied = false; !applied;) {
+            const revision = roster.revision
+            const edits = yield* plan(roster)
+            if (edits.length === 0) return
+            applied = yield* writer.write(applyEdits(store, revision, edits))
+            if (roster.revision === revision) yield* reload
+          }
+          // A change of policy or access may let a waiting pull take mail.
+          writer.retryParked()
+        },
+        (edit) => editing.withPermit(edit),
+      ),
+      mail: makeMailboxes(store, settings.maxQueuedPerMember),
+      attempts: makeAttempts(store),
+      hosts: makeHosts(store),
+      creations: makeCreations(store),
+      subscribe: listeners.subscribe,
+    })
+  }),
+)

@@ -1,0 +1,16 @@
+import type * as Effect from "effect/Effect"
+import type * as SqlClient from "effect/sql/SqlClient"
+import type { SqlError } from "effect/sql/SqlError"
+import type { Mail, Stored } from "../../services/Journal.ts"
+import type { Roster } from "../../services/Roster.ts"
+import type { Writer } from "./writer.ts"
+
+/** What each part of the journal is built from. */
+export interface Store extends Writer {
+  readonly sql: SqlClient.SqlClient
+  readonly team: number
+  readonly roster: Roster
+  /** Makes sure that the roster knows everyone whom the mail names: another host may just have added them. */
+  readonly named: (mail: Mail) => Stored<Mail>
+  readonly read: <A>(query: Effect.Effect<A, SqlError>) => Stored<A>
+}

@@ -1,0 +1,53 @@
+import * as Effect from "effect/Effect"
+import type { SqlError } from "effect/sql/SqlError"
+import type { Creation, Creations, Stored } from "../../services/Journal.ts"
+import { selectList, toColumns } from "./rows.ts"
+import type { Store } from "./Store.ts"
+
+const creationList = selectList([
+  "id",
+  "harness",
+  "site",
+  "cwd",
+  "title",
+  "access",
+  "host",
+  "member",
+  "error",
+  "createdAt",
+])
+
+export const makeCreations = ({ sql, team, read, write }: Store): Creations => {
+  const select = sql.literal(`SELECT ${creationList} FROM creations`)
+  const change = <A>(statement: Effect.Effect<A, SqlError>): Stored<A> =>
+    write((transaction) => {
+      transaction.requests = true
+      return statement
+    })
+
+  return {
+    request: (creation, limit) =>
+      change(
+        Effect.gen(function* () {
+          const counted = yield* sql<{ id: string; counts: number }>`
+            SELECT creations.id, CASE WHEN error IS NULL AND gone IS NULL THEN 1 ELSE 0 END AS counts
+            FROM creations LEFT JOIN members ON members.key = member WHERE creations.team = ${team}`
+          if (counted.some(({ id }) => id === creation.id)) return true
+          if (counted.filter(({ counts }) => counts === 1).length >= limit) return false
+          yield* sql`INSERT INTO creations ${sql.insert(toColumns({ ...creation, team }))}`
+          return true
+        }),
+      ),
+    get: (id) => Effect.map(read(sql<Creation>`${select} WHERE id = ${id}`), ([creation]) => creation),
+    unclaimed: read(sql<Creation>`${select} WHERE team = ${team} AND host IS NULL`),
+    claim: (id, host) =>
+      Effect.map(
+        change(sql`UPDATE creations SET host = ${host} WHERE id = ${id} AND host IS NULL RETURNING id`),
+        (rows) => rows.length > 0,
+      ),
+    finish: (id, { member, error }) =>
+      Effect.asVoid(change(sql`UPDATE creations SET member = ${member}, error = ${error} WHERE id = ${id}`)),
+    withdraw: (id) =>
+      Effect.asVoid(change(sql`DELETE FROM creations WHERE id = ${id} AND (host IS NULL OR error IS NOT NULL)`)),
+  }
+}

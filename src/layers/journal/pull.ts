@@ -1,0 +1,71 @@
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import type { Mail, Mailboxes } from "../../services/Journal.ts"
+import type { MemberKey } from "../../services/Member.ts"
+import { passing, settling } from "./conditions.ts"
+import { messageColumns, type MessageRow, toMail } from "./rows.ts"
+import type { Store } from "./Store.ts"
+import type { Work } from "./writer.ts"
+
+/** A batch ends before it passes this size, unless its first message alone does. */
+const MAX_BATCH_BYTES = 4 * 1024 * 1024
+
+export const forward = ({ sql }: Store, from: MemberKey, to: MemberKey): Work<void> =>
+  Effect.fnUntraced(function* (transaction) {
+    const moved = yield* sql`
+      UPDATE messages SET recipient = ${to} WHERE recipient = ${from} AND state = 'queued' AND sender <> ${to} RETURNING seq`
+    if (moved.length > 0) transaction.members.add(to)
+  })
+
+export const makePull = (store: Store): Mailboxes["pull"] => {
+  const { sql, write, writeWhenReady } = store
+  /** Batches taken but not yet handed over. A replay removes its batch: after that it must not go back. */
+  const unconfirmed = new Set<string>()
+
+  const putBack = (batch: string): Work<void> =>
+    Effect.fnUntraced(function* (transaction) {
+      if (!unconfirmed.has(batch)) return
+      const returned = yield* sql<{ recipient: number }>`
+        UPDATE messages SET ${settling(sql, { state: "queued" }, transaction.now)}
+        WHERE attempt = ${batch} RETURNING recipient`
+      for (const { recipient } of returned) transaction.members.add(recipient)
+      transaction.expiry = true
+    })
+
+  return ({ gate, adopt, batch, limit, waitMs }) => {
+    const take: Work<{ mail: Mail; replayed: boolean } | undefined> = Effect.fnUntraced(function* (transaction) {
+      const earlier = yield* sql<MessageRow>`SELECT ${messageColumns(sql)} FROM messages WHERE attempt = ${batch}`
+      if (earlier.length > 0) {
+        unconfirmed.delete(batch)
+        return { mail: toMail(earlier), replayed: true }
+      }
+      if (adopt !== undefined) yield* forward(store, adopt, gate().recipient)(transaction)
+      const open = passing(sql, gate(), transaction.now)
+      const heads = yield* sql<{ seq: number; bytes: number }>`
+        SELECT seq, length(body) AS bytes FROM messages WHERE ${open} ORDER BY seq LIMIT ${limit}`
+      let bytes = 0
+      const last = heads.filter((head, index) => (bytes += head.bytes) <= MAX_BATCH_BYTES || index === 0).at(-1)
+      if (last === undefined) return undefined
+      const taken = yield* sql<MessageRow>`
+        UPDATE messages SET state = 'accepted', attempt = ${batch}, delivered_by = 'pull', settled_at = ${transaction.now}
+        WHERE ${open} AND seq <= ${last.seq} RETURNING ${messageColumns(sql)}`
+      unconfirmed.add(batch)
+      return { mail: toMail(taken), replayed: false }
+    })
+
+    const watched = adopt === undefined ? [gate().recipient] : [gate().recipient, adopt]
+    return writeWhenReady(watched, waitMs, take, ({ replayed }) =>
+      replayed
+        ? Effect.void
+        : Effect.addFinalizer((exit) =>
+            // If this fails too, the batch stays accepted, and a replay still gets it.
+            (Exit.isSuccess(exit) ? Effect.void : Effect.ignore(write(putBack(batch)))).pipe(
+              Effect.map(() => unconfirmed.delete(batch)),
+            ),
+          ),
+    ).pipe(
+      Effect.tapError(() => Effect.sync(() => unconfirmed.delete(batch))),
+      Effect.flatMap((pulled) => store.named(pulled?.mail ?? [])),
+    )
+  }
+}

@@ -1,0 +1,125 @@
+import * as Effect from "effect/Effect"
+import type * as SqlClient from "effect/sql/SqlClient"
+import type { SqlError } from "effect/sql/SqlError"
+import type { Hosts } from "../../services/Journal.ts"
+import type { MemberKey, MemberRecord } from "../../services/Member.ts"
+import type { HostRecord, HostReport, Lock, RosterEdit, Team } from "../../services/Roster.ts"
+import type { RosterCache } from "./RosterCache.ts"
+import { selectList, toColumns } from "./rows.ts"
+import type { Store } from "./Store.ts"
+import type { Work } from "./writer.ts"
+
+const memberList = selectList([
+  "key",
+  "id",
+  "generation",
+  "harness",
+  "delivery",
+  "origin",
+  "nativeId",
+  "alias",
+  "title",
+  "cwd",
+  "site",
+  "holder",
+  "presence",
+  "access",
+  "obstacle",
+  "gone",
+  "tokenHash",
+  "policy",
+  "paused",
+  "activeAt",
+  "promptedAt",
+])
+
+const readHosts = (sql: SqlClient.SqlClient, team: number): Effect.Effect<Array<HostRecord>, SqlError> =>
+  Effect.map(
+    sql<Omit<HostRecord, "report"> & { report: string }>`
+      SELECT id, process, heartbeat_at AS "heartbeatAt", report FROM hosts WHERE team = ${team} ORDER BY id`,
+    (rows) => rows.map((row) => ({ ...row, report: JSON.parse(row.report) as HostReport })),
+  )
+
+/** Brings the cache up to date, reading only the members that changed. Gives their keys. */
+export const loadRoster = Effect.fnUntraced(function* (
+  sql: SqlClient.SqlClient,
+  team: number,
+  cache: RosterCache,
+): Effect.fn.Return<Array<MemberKey>, SqlError> {
+  const [head] = yield* sql<Team & Lock & { revision: number }>`
+    SELECT revision, paused, codex_member AS "codexMember", holder, epoch
+    FROM teams JOIN locks ON locks.team = teams.key WHERE teams.key = ${team}`
+  const hosts = yield* readHosts(sql, team)
+  if (head === undefined) return []
+  const changed =
+    head.revision === cache.revision
+      ? []
+      : yield* sql<MemberRecord>`
+          SELECT ${sql.literal(memberList)} FROM members
+          WHERE team = ${team} AND revision > ${cache.revision} ORDER BY revision, generation`
+  for (const member of changed) cache.put(member)
+  cache.revision = head.revision
+  cache.team = { paused: head.paused, codexMember: head.codexMember }
+  cache.lock = { holder: head.holder, epoch: head.epoch }
+  cache.hosts = hosts
+  return changed.map((member) => member.key)
+})
+
+/** Gives false, and writes nothing, if the roster is no longer at the revision that the edits were planned on. */
+export const applyEdits = ({ sql, team }: Store, planned: number, edits: ReadonlyArray<RosterEdit>): Work<boolean> =>
+  Effect.fnUntraced(function* (transaction) {
+    const revision = planned + 1
+    transaction.roster = true
+    const won =
+      yield* sql`UPDATE teams SET revision = ${revision} WHERE key = ${team} AND revision = ${planned} RETURNING key`
+    if (won.length === 0) return false
+    transaction.announce = true
+    for (const edit of edits) {
+      if ("add" in edit) {
+        yield* sql`INSERT INTO members ${sql.insert(toColumns({ ...edit.add, team, revision }))}`
+      } else if ("key" in edit) {
+        yield* sql`UPDATE members SET ${sql.update(toColumns({ ...edit.set, revision }))} WHERE key = ${edit.key}`
+      } else {
+        yield* sql`UPDATE teams SET ${sql.update(toColumns(edit.team))} WHERE key = ${team}`
+      }
+    }
+    return true
+  })
+
+export const makeHosts = ({ sql, team, roster, write }: Store): Hosts => ({
+  beat: (host, report) =>
+    write(
+      Effect.fnUntraced(function* (transaction) {
+        const text = JSON.stringify(report)
+        yield* sql`
+          INSERT INTO hosts (id, team, process, heartbeat_at, report)
+          VALUES (${host.id}, ${team}, ${host.process}, ${transaction.now}, ${text})
+          ON CONFLICT (id) DO UPDATE SET heartbeat_at = excluded.heartbeat_at, report = excluded.report`
+        transaction.roster = true
+        transaction.announce ||= text !== JSON.stringify(roster.hosts.find(({ id }) => id === host.id)?.report)
+      }),
+    ),
+  remove: (ids) =>
+    write(
+      Effect.fnUntraced(function* (transaction) {
+        yield* sql`DELETE FROM hosts WHERE ${sql.in("id", ids)}`
+        yield* sql`UPDATE locks SET holder = NULL WHERE team = ${team} AND ${sql.in("holder", ids)}`
+        yield* sql`DELETE FROM creations WHERE member IS NULL AND ${sql.in("host", ids)}`
+        transaction.roster = transaction.requests = transaction.announce = true
+      }),
+    ),
+  acquire: (id, isGone) =>
+    write(
+      Effect.fnUntraced(function* (transaction) {
+        transaction.roster = true
+        const [lock = roster.lock] = yield* sql<Lock>`SELECT holder, epoch FROM locks WHERE team = ${team}`
+        const holder = (yield* readHosts(sql, team)).find((host) => host.id === lock.holder)
+        if (holder !== undefined && !isGone(holder)) return lock
+        const [taken = lock] = yield* sql<Lock>`
+          UPDATE locks SET holder = ${id}, epoch = epoch + 1 WHERE team = ${team} AND epoch = ${lock.epoch}
+          RETURNING holder, epoch`
+        transaction.announce = true
+        return taken
+      }),
+    ),
+})

@@ -1,0 +1,56 @@
+import * as Effect from "effect/Effect"
+import { refuse, type RelayError } from "../services/Errors.ts"
+import { makePullIds } from "../services/pullIds.ts"
+import type { Relay } from "../services/Relay.ts"
+import type { ToolDefinition } from "../services/Tools.ts"
+import { isTopLevel } from "./adapter.ts"
+import type { Agent, DshContext, Tool, ToolExecution } from "./dsh.ts"
+
+/** Runs an effect on the relay, once it is up. Rejects with what the model should read. */
+export type WithRelay = <A>(
+  use: (relay: Relay["Service"]) => Effect.Effect<A, RelayError>,
+  signal?: AbortSignal,
+) => Promise<A>
+
+/** A subagent is no member, and speaks for the session that it works for. */
+export const rootOf = (ctx: DshContext, agent: Agent): string => {
+  const { header } = agent.session
+  if (isTopLevel(header) || header.parentSession === undefined) return agent.id
+  const parent = ctx.agents.get(header.parentSession)
+  return parent === undefined ? header.parentSession : rootOf(ctx, parent)
+}
+
+export const dshTools = (
+  ctx: DshContext,
+  definitions: ReadonlyArray<ToolDefinition>,
+  withRelay: WithRelay,
+): Array<Tool> => {
+  const withPullId = makePullIds()
+
+  const run = Effect.fnUntraced(function* (
+    relay: Relay["Service"],
+    { method }: ToolDefinition,
+    args: unknown,
+    execution: ToolExecution,
+  ) {
+    const { agent, callId, rootCallId = callId } = execution
+    if (agent === undefined) return yield* refuse("forbidden", "The relay's tools can only be called from a session.")
+    const nativeId = rootOf(ctx, agent)
+    const isLogged = nativeId === agent.id && callId === rootCallId
+    const caller = yield* relay.identify({ harness: "dsh", nativeId, callId: isLogged ? callId : undefined })
+    const result = yield* relay.call(caller, method, method === "inbox" ? yield* withPullId(nativeId, args) : args)
+    // DSH drops a value that comes after a Stop, and refuses one that holds `undefined`.
+    return execution.signal.aborted ? yield* Effect.interrupt : (JSON.parse(JSON.stringify(result)) as unknown)
+  }, Effect.scoped)
+
+  return definitions.map((definition) => ({
+    name: definition.name,
+    description: definition.description,
+    parameters: definition.parameters(),
+    output: {
+      schema: { type: "object", additionalProperties: true },
+      render: (_, value) => [{ type: "text", text: JSON.stringify(value) }],
+    },
+    execute: (args, execution) => withRelay((relay) => run(relay, definition, args, execution), execution.signal),
+  }))
+}

@@ -1,0 +1,56 @@
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import { Settings } from "../../services/Config.ts"
+import type { JournalError } from "../../services/Errors.ts"
+import type { Conversation, Turn, Unreachable } from "../../services/Harness.ts"
+import { type Attempt, Journal, type Notices } from "../../services/Journal.ts"
+import type { Chain, MessageRecord } from "../../services/Message.ts"
+import { failureNotices, replyOnBehalf } from "../notices.ts"
+
+const whyItEnded = ({ status, cause }: Turn): string =>
+  `The turn that took in your message ${status === "failed" ? "failed" : "was interrupted"}${cause ? `: ${cause.slice(0, 1000)}` : ""}. It was delivered, and will not be sent again by itself.`
+
+const fitted = (text: string, maxBytes: number): string => {
+  const bytes = Buffer.from(text)
+  if (bytes.length <= maxBytes) return text
+  return `${bytes.toString("utf8", 0, maxBytes)}\n[Cut at ${maxBytes} of ${bytes.length} bytes (maxBodyBytes). Ask for the rest in a file.]`
+}
+
+/** Waits for the end of an attempt's turn, and commits what its senders are owed: an answer, a notice or nothing. */
+export const recordOutcome = Effect.fnUntraced(function* (
+  conversation: Conversation,
+  attempt: Attempt,
+  cause: () => Chain | undefined,
+): Effect.fn.Return<void, Unreachable | JournalError, Journal | Settings> {
+  const journal = yield* Journal
+  const { maxBodyBytes } = yield* Settings
+  const turn = yield* conversation.outcome(attempt)
+  const now = yield* Clock.currentTimeMillis
+  const joined = attempt.task && turn.sharedWith.length > 0 ? yield* journal.attempts.senders(turn.sharedWith) : []
+
+  /** The asker's own later input does not make a turn shared. Anyone else's does. */
+  const isShared = (task: MessageRecord): boolean =>
+    turn.sharedWith.some((id) => !joined.some((other) => other.attempt === id)) ||
+    joined.some((other) => other.sender !== task.sender)
+
+  const problem = (message: MessageRecord): string | undefined => {
+    const isTask = message.kind === "task"
+    const startedTurn = attempt.mode === "followup" || turn.sharedWith.length === 0
+    if (turn.status !== "completed") return isTask || startedTurn ? whyItEnded(turn) : undefined
+    if (!isTask) return undefined
+    if (isShared(message)) {
+      return "The task was delivered, but the recipient's user or another sender joined its turn, which ended with no explicit reply. Ask again if you still need the answer."
+    }
+    return /\S/.test(turn.finalText) ? undefined : "The task's turn ended with no reply and no final text."
+  }
+
+  const notices: Notices = (mail) => [
+    ...failureNotices(now, problem)(mail),
+    ...mail
+      .filter((message) => message.kind === "task" && problem(message) === undefined)
+      .map((task) =>
+        replyOnBehalf(task, { kind: "complete", body: fitted(turn.finalText, maxBodyBytes), now, cause: cause() }),
+      ),
+  ]
+  yield* journal.attempts.close(attempt.id, "running", { state: "accepted", notices })
+})

@@ -1,0 +1,80 @@
+import * as Effect from "effect/Effect"
+import { randomUUID } from "node:crypto"
+import { Delivery } from "../../services/Delivery.ts"
+import { refuse } from "../../services/Errors.ts"
+import { Journal } from "../../services/Journal.ts"
+import { isGroup } from "../addressing.ts"
+import { pullGate } from "../guards.ts"
+import { messageId } from "../ids.ts"
+import { failureNotices } from "../notices.ts"
+import { post } from "../posting.ts"
+import { codexMember, world } from "../presence.ts"
+import { headerView, messageView } from "../views.ts"
+import { type Handler, partyOf, visibleMessage } from "./Handler.ts"
+
+const DEFAULT_INBOX_LIMIT = 20
+
+export const send: Handler<"send"> = Effect.fnUntraced(function* (caller, letter) {
+  const posted = yield* post(caller, letter)
+  const current = yield* world
+  const copies = posted.map((message) => headerView(current, message))
+  return isGroup(letter.to) || copies[0] === undefined ? { copies } : copies[0]
+})
+
+export const inbox: Handler<"inbox"> = Effect.fnUntraced(function* ({ member }, params) {
+  const journal = yield* Journal
+  const current = yield* world
+  const shared = member.harness === "codex" && member.origin === "found" ? codexMember(current) : undefined
+  const mail = yield* journal.mail.pull({
+    gate: () => pullGate(journal.roster.byKey(member.key)),
+    adopt: shared?.key,
+    batch: `pull-${params.requestId === undefined ? randomUUID() : messageId("pull", member.key, params.requestId)}`,
+    limit: params.limit ?? DEFAULT_INBOX_LIMIT,
+    waitMs: params.waitMs ?? 0,
+  })
+  return { messages: mail.map((message) => messageView(current, message)) }
+})
+
+export const discard: Handler<"discard"> = Effect.fnUntraced(function* (caller, { ids, reason }) {
+  const journal = yield* Journal
+  const { now } = yield* world
+  yield* Effect.forEach(ids ?? [], (id) => visibleMessage(caller, id), { discard: true })
+  const by = caller.member
+  const notices = failureNotices(now, (message) =>
+    message.kind === "task" && message.sender !== by.key
+      ? `The task was discarded by ${by.id} before it was delivered.${reason ? ` Reason: ${reason}` : ""}`
+      : undefined,
+  )
+  const discarded = yield* journal.mail.settle(
+    { from: "queued", ids: ids?.map((id) => id.trim()), party: partyOf(caller) },
+    { state: "discarded", by: by.id, reason, notices },
+  )
+  return { discarded }
+})
+
+export const drain: Handler<"drain"> = Effect.fnUntraced(function* (caller) {
+  const journal = yield* Journal
+  const delivery = yield* Delivery
+  yield* delivery.drain
+  return { counts: yield* journal.mail.counts(partyOf(caller)) }
+})
+
+export const resolve: Handler<"resolve"> = Effect.fnUntraced(function* (caller, { ids, state, reason }) {
+  const journal = yield* Journal
+  const { now } = yield* world
+  const mail = yield* Effect.forEach(ids, (id) => visibleMessage(caller, id))
+  const settled = mail.find((message) => message.state !== "uncertain")
+  if (settled !== undefined) {
+    return yield* refuse("conflict", `${settled.id} is ${settled.state}. Only uncertain mail can be resolved.`)
+  }
+  const notices = failureNotices(now, ({ kind }) =>
+    kind === "task" && state !== "queued"
+      ? `The task's delivery was cut and the operator marked it ${state}, so no answer will come by itself.`
+      : undefined,
+  )
+  const resolved = yield* journal.mail.settle(
+    { from: "uncertain", ids: mail.map(({ id }) => id) },
+    { state, by: caller.member.id, reason, notices },
+  )
+  return { resolved }
+})

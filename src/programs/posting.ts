@@ -1,0 +1,117 @@
+import * as Effect from "effect/Effect"
+import { CODEX_MAX_BODY_BYTES } from "../services/Config.ts"
+import { Delivery } from "../services/Delivery.ts"
+import { refuse, type RelayError } from "../services/Errors.ts"
+import { Journal } from "../services/Journal.ts"
+import type { MemberRecord } from "../services/Member.ts"
+import { type Draft, type MessageRecord, Trust, untouched } from "../services/Message.ts"
+import type { Params } from "../services/Operations.ts"
+import type { Caller } from "../services/Relay.ts"
+import { fold, isGroup, resolveRecipients } from "./addressing.ts"
+import { nextHop } from "./guards.ts"
+import { freshMessageId, messageId } from "./ids.ts"
+import { isOperator, type Program, visibleMessage } from "./operations/Handler.ts"
+import { world, type World } from "./presence.ts"
+
+export type Letter = Params<"send">
+export type Posted = Omit<MessageRecord, "seq">
+
+export const checkSize = ({ settings }: World, body: string, toCodex: boolean): Effect.Effect<void, RelayError> => {
+  const bytes = Buffer.byteLength(body)
+  const limit = toCodex ? Math.min(settings.maxBodyBytes, CODEX_MAX_BODY_BYTES) : settings.maxBodyBytes
+  if (bytes <= limit) return Effect.void
+  const name = limit === settings.maxBodyBytes ? "maxBodyBytes" : "what Codex accepts"
+  const message = `The body has ${bytes} bytes, and the limit is ${limit} (${name}). Put the text in a file and send its path.`
+  return Effect.fail(refuse("too_large", message))
+}
+
+const addressOf = ({ to }: Letter): string => (typeof to === "string" ? fold(to) : JSON.stringify(to.map(fold)))
+
+const copyId = (first: string, index: number): string => (index === 0 ? first : messageId("copy", first, index))
+
+/** Gives what an earlier send with this request id stored, provided that it said the same. */
+const replay = Effect.fnUntraced(function* (
+  stored: MessageRecord,
+  letter: Letter,
+  recipient: MemberRecord | undefined,
+) {
+  const same =
+    (stored.address === addressOf(letter) || (stored.copies === 1 && stored.recipient === recipient?.key)) &&
+    stored.body === letter.body.toWellFormed() &&
+    stored.kind === (letter.kind ?? "message") &&
+    stored.mode === (letter.mode ?? "followup") &&
+    stored.replyTo === (letter.replyTo?.trim() ?? null) &&
+    (letter.taskId === undefined || stored.taskId === letter.taskId) &&
+    (stored.expiresAt === null ? undefined : stored.expiresAt - stored.createdAt) === letter.ttlMs
+  if (!same) {
+    const message = `This requestId already names another message (${stored.id}). Use a new requestId for new content.`
+    return yield* refuse("request_id_reused", message)
+  }
+  if (stored.copies === 1) return [stored]
+  const journal = yield* Journal
+  return yield* journal.mail.get(Array.from({ length: stored.copies }, (_, index) => copyId(stored.id, index)))
+})
+
+/** Commits a letter, one message for each recipient. Every way of sending ends here. */
+export const post: (caller: Caller, letter: Letter) => Program<ReadonlyArray<Posted>> = Effect.fnUntraced(
+  function* (caller, letter) {
+    const journal = yield* Journal
+    const current = yield* world
+    const sender = caller.member
+    const { now } = current
+    const id = letter.requestId === undefined ? freshMessageId(now) : messageId("send", sender.key, letter.requestId)
+    yield* checkSize(current, letter.body, false)
+
+    const resolved = yield* Effect.exit(resolveRecipients(current, sender, letter.to))
+    if (resolved._tag === "Failure") {
+      // A retry succeeds even if its recipient has since been renamed or removed.
+      const [stored] = yield* journal.mail.get([id])
+      if (stored !== undefined) return yield* replay(stored, letter, undefined)
+      // Another host may have added the recipient a moment ago.
+      yield* journal.refresh
+    }
+    const recipients =
+      resolved._tag === "Success" ? resolved.value : yield* resolveRecipients(current, sender, letter.to)
+    if (recipients.some(({ harness }) => harness === "codex")) yield* checkSize(current, letter.body, true)
+
+    const original = letter.replyTo === undefined ? undefined : yield* visibleMessage(caller, letter.replyTo)
+    const delivery = yield* Delivery
+    // The relay sees neither the prompts nor the work of a member that pulls: only `replyTo` links its chain.
+    const cause =
+      sender.delivery === "push" ? delivery.cause(sender.key) : original && { hop: original.hop, chatter: 0 }
+    const kind = letter.kind ?? "message"
+    const address = addressOf(letter)
+
+    const drafts = recipients.map((recipient, index): Draft => {
+      const ownId = copyId(id, index)
+      return {
+        ...nextHop(isOperator(caller) ? undefined : cause),
+        id: ownId,
+        sender: sender.key,
+        recipient: recipient.key,
+        address,
+        copies: recipients.length,
+        kind,
+        mode: letter.mode ?? "followup",
+        taskId: letter.taskId ?? (kind === "task" ? ownId : (original?.taskId ?? null)),
+        replyTo: original?.id ?? null,
+        answers: null,
+        automatic: 0,
+        trust: isOperator(caller) ? Trust.allowed : Trust.ordinary,
+        createdAt: now,
+        expiresAt: letter.ttlMs === undefined ? null : now + letter.ttlMs,
+        body: letter.body,
+      }
+    })
+    const stored = yield* journal.mail.append(drafts)
+    if (stored === undefined) return drafts.map((draft) => ({ ...draft, ...untouched }))
+    return yield* replay(stored, letter, recipients.length === 1 ? recipients[0] : undefined)
+  },
+)
+
+export const postOne = (caller: Caller, letter: Letter & { readonly to: string }): Program<Posted> =>
+  isGroup(letter.to)
+    ? Effect.fail(refuse("invalid_input", "This takes one recipient. To reach a group, use send."))
+    : Effect.flatMap(post(caller, letter), ([message]) =>
+        message ? Effect.succeed(message) : Effect.die("No message"),
+      )

@@ -1,0 +1,117 @@
+import * as Context from "effect/Context"
+import type * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
+import type * as Scope from "effect/Scope"
+import type { Decision, Prompt } from "./Approval.ts"
+import type { Access, HarnessName, MemberRecord } from "./Member.ts"
+import type { Mode } from "./Message.ts"
+
+const fields = { message: Schema.String }
+
+/** The conversation cannot be reached now. Nothing was handed over, so trying again is safe. */
+export class Unreachable extends Schema.TaggedError<Unreachable>()("Unreachable", fields) {}
+
+/** The conversation was archived or deleted. */
+export class Gone extends Schema.TaggedError<Gone>()("Gone", fields) {}
+
+/** The conversation may have the message. Check its history before any resend. */
+export class Cut extends Schema.TaggedError<Cut>()("Cut", fields) {}
+
+/** The conversation's person removed the message before it was read. */
+export class Withdrawn extends Schema.TaggedError<Withdrawn>()("Withdrawn", fields) {}
+
+/** What a conversation's history says of an attempt. `unknowable` is final; `undecided` is not. */
+export type Finding = "present" | "absent" | "undecided" | "unknowable"
+
+/** Attempt ids start with this, so that the relay knows its own input in a host's history. */
+export const ATTEMPT_PREFIX = "relay-"
+
+export interface Input {
+  readonly id: string
+  readonly text: string
+  /** The id of the member that wrote the first message. */
+  readonly sender: string
+  readonly mode: Mode
+}
+
+export interface AttemptRef {
+  readonly id: string
+  readonly nativeId: string
+  readonly createdAt: number
+}
+
+export interface Turn {
+  readonly status: "completed" | "failed" | "interrupted"
+  readonly cause?: string | undefined
+  readonly finalText: string
+  /** The ids of the other input that shared the turn, the person's included. */
+  readonly sharedWith: ReadonlyArray<string>
+}
+
+/** One DSH session or Codex thread, for as long as the relay has business with it. */
+export interface Conversation {
+  /** Loads the conversation, unless the mode is `quiet`, and waits until it can take such input. */
+  readonly ready: (mode: Mode) => Effect.Effect<Sighting, Unreachable | Gone>
+  /** Succeeds on the receipt: the input is in the conversation's own durable history. */
+  readonly submit: (input: Input) => Effect.Effect<void, Unreachable | Cut | Withdrawn>
+  /** After `absent`, nothing that the conversation holds can bring the attempt into its history. */
+  readonly find: (attempt: AttemptRef) => Effect.Effect<Finding, Unreachable>
+  /** Waits for the end of the turn that took the attempt in. */
+  readonly outcome: (attempt: AttemptRef) => Effect.Effect<Turn, Unreachable>
+  /** Stops the attempt's turn, if it is still running and nobody else has joined it. */
+  readonly interrupt: (attempt: AttemptRef) => Effect.Effect<void, Unreachable>
+}
+
+/** What a harness knows of a conversation. Fields left out keep their stored value. */
+export interface Sighting {
+  readonly nativeId: string
+  readonly presence?: "idle" | "running" | "unloaded" | undefined
+  readonly title?: string | undefined
+  readonly cwd?: string | undefined
+  readonly access?: Access | undefined
+  /** Why it takes no more mail; null if it does. */
+  readonly gone?: string | null | undefined
+  readonly activeAt?: number | undefined
+  readonly promptedAt?: number | undefined
+  /** The member that it is, where the harness chooses that. */
+  readonly memberId?: string | undefined
+}
+
+/** Synchronous and cheap, since harnesses call it from their event handlers. */
+export interface Observer {
+  /** The harness's members as the journal has them. */
+  readonly known: () => ReadonlyArray<MemberRecord>
+  readonly seen: (sighting: Sighting) => void
+  /** The conversation's person wrote to it. */
+  readonly prompted: (nativeId: string) => void
+  /** The conversation used a tool other than the relay's. */
+  readonly worked: (nativeId: string) => void
+  readonly warn: (text: string) => void
+  /** Puts a prompt before a person. Interrupt it when the prompt has been answered elsewhere. */
+  readonly decide: (prompt: Prompt) => Effect.Effect<Decision>
+}
+
+/** A program whose conversations the relay can push mail into. */
+export interface Harness {
+  readonly name: HarnessName
+  /**
+   * The store of its conversations. Hosts with the same site share them out, one process for each.
+   * With none, all of them belong to the holder of the heartbeat lock.
+   */
+  readonly site: string | undefined
+  /** Reports conversations until it is interrupted. It is restarted if it fails. */
+  readonly watch: (observer: Observer) => Effect.Effect<never, Unreachable, Scope.Scope>
+  readonly open: (member: MemberRecord) => Effect.Effect<Conversation, never, Scope.Scope>
+  /** Makes a lasting conversation whose access is no wider than `access`. */
+  readonly create: (request: {
+    readonly cwd: string
+    readonly title: string
+    readonly access: Access | undefined
+  }) => Effect.Effect<Sighting, Unreachable>
+}
+
+/** The sessions of the DSH process that the relay runs in. Other hosts do without this service. */
+export class DshAgents extends Context.Service<DshAgents, Harness>()("agent-relay/DshAgents") {}
+
+/** The threads of the Codex server that `CodexTransport` reaches. */
+export class CodexThreads extends Context.Service<CodexThreads, Harness>()("agent-relay/CodexThreads") {}

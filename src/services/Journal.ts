@@ -1,0 +1,169 @@
+import * as Context from "effect/Context"
+import type * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
+import type { JournalError, RelayError } from "./Errors.ts"
+import type { Access, MemberKey } from "./Member.ts"
+import type { Counts, Draft, Kind, MessageRecord, Mode, State, Trust } from "./Message.ts"
+import type { HostRecord, HostReport, Lock, Roster, RosterEdit } from "./Roster.ts"
+
+export type Stored<A, E = never> = Effect.Effect<A, E | JournalError>
+export type Mail = ReadonlyArray<MessageRecord>
+
+/** The messages that a settlement causes. They are committed with it, so that none is lost or repeated. */
+export type Notices = (settled: Mail) => ReadonlyArray<Draft>
+
+/** What a commit touched. After another process's commit, every flag is set. */
+export interface Change {
+  readonly members: ReadonlySet<MemberKey>
+  readonly roster: boolean
+  /** Mail that can expire has joined a queue. */
+  readonly expiry: boolean
+  /** Something that one host asks of another, such as a new session, has changed. */
+  readonly requests: boolean
+}
+
+/** Which of a member's queued mail may be taken now. */
+export interface Gate {
+  readonly recipient: MemberKey
+  readonly trust: Trust
+  /** Limits on the chain. A pull wakes nobody, so it has none. */
+  readonly chain?: { readonly hop: number; readonly chatter: number }
+}
+
+/** Enough of a queued message to plan a turn without reading its body. */
+export interface Waiting {
+  readonly seq: number
+  readonly kind: Kind
+  readonly bytes: number
+}
+
+/** One hand-over of mail to a conversation. Its id is the native message id there. */
+export interface Attempt {
+  readonly id: string
+  readonly member: MemberKey
+  readonly nativeId: string
+  /** The host that may still submit it; null once that host has given up. */
+  readonly host: string | null
+  readonly mode: Mode
+  /** `running` lasts from the receipt until the turn's outcome is recorded. */
+  readonly state: "submitting" | "cut" | "running"
+  readonly task: 0 | 1
+  readonly cancelled: 0 | 1
+  readonly createdAt: number
+}
+
+/** The right to deliver to a member, checked inside the claim's transaction. */
+export type Fence = { readonly epoch: number } | { readonly process: string }
+
+export interface Settlement {
+  readonly state: State
+  readonly by?: string
+  readonly reason?: string | undefined
+  readonly notices?: Notices
+}
+
+export interface Mailboxes {
+  /**
+   * Commits all the drafts or none. If the first id is already stored, nothing is written and
+   * the stored message comes back, for the caller to compare.
+   */
+  readonly append: (drafts: ReadonlyArray<Draft>) => Stored<MessageRecord | undefined, RelayError>
+  readonly get: (ids: ReadonlyArray<string>) => Stored<Mail>
+  /** Mail that the member sent or received, or the whole team's. */
+  readonly counts: (member: MemberKey | undefined) => Stored<Counts>
+  /** Push members with queued mail or an unfinished attempt. */
+  readonly busy: Stored<ReadonlyArray<MemberKey>>
+  readonly waiting: (gate: Gate, mode: Mode, limit: number) => Stored<ReadonlyArray<Waiting>>
+  /**
+   * Accepts the oldest mail, waiting for some if need be. The same `batch` gives the same mail again.
+   * If the scope closes with a failure, the answer was not handed over, and the mail goes back.
+   */
+  readonly pull: (request: {
+    readonly gate: () => Gate
+    /** A shared mailbox, whose mail goes to whoever pulls first. */
+    readonly adopt?: MemberKey | undefined
+    readonly batch: string
+    readonly limit: number
+    readonly waitMs: number
+  }) => Effect.Effect<Mail, JournalError, Scope.Scope>
+  /** Settles the messages that match and are in state `from`. Gives their number. */
+  readonly settle: (
+    which: {
+      readonly from: "queued" | "uncertain"
+      readonly ids?: ReadonlyArray<string> | undefined
+      readonly party?: MemberKey | undefined
+      readonly expired?: true
+    },
+    settlement: Settlement,
+  ) => Stored<number>
+  /** Ends the open tasks of members that are gone, and reports their other waiting mail once. That mail is kept. */
+  readonly abandon: (notices: Notices) => Stored<void>
+  /** Readdresses queued mail, except what `to` itself sent. */
+  readonly forward: (from: MemberKey, to: MemberKey) => Stored<void>
+  readonly nextExpiry: Stored<number | undefined>
+}
+
+export interface Attempts {
+  readonly unfinished: (member: MemberKey) => Stored<ReadonlyArray<Attempt>>
+  /** Marks as `delivering` those of `seqs` that still pass the gate. Gives none if the fence has moved. */
+  readonly claim: (attempt: Attempt, gate: Gate, seqs: ReadonlyArray<number>, fence: Fence) => Stored<Mail>
+  /** Makes the mail `uncertain`. `released` says that the attempt's host will not submit it any more. */
+  readonly cut: (id: string, released: boolean) => Stored<void>
+  readonly accept: (id: string) => Stored<void>
+  /** Ends the attempt if it is in state `from`, and settles the mail that it leaves open. */
+  readonly close: (id: string, from: Attempt["state"], settlement: Settlement) => Stored<void>
+  readonly senders: (ids: ReadonlyArray<string>) => Stored<ReadonlyArray<{ attempt: string; sender: MemberKey }>>
+}
+
+export interface Hosts {
+  readonly beat: (host: { readonly id: string; readonly process: string }, report: HostReport) => Stored<void>
+  /** Also frees the lock, if one of them holds it. */
+  readonly remove: (ids: ReadonlyArray<string>) => Stored<void>
+  /** Takes the lock if it is free, or if `isGone` holds for its holder as read inside the transaction. */
+  readonly acquire: (id: string, isGone: (holder: HostRecord) => boolean) => Stored<Lock>
+}
+
+/** A wish for a new conversation. It goes through the journal, because another host may have to grant it. */
+export interface Creation {
+  readonly id: string
+  readonly harness: "dsh" | "codex"
+  /** The store to make it in, if its creator has one. */
+  readonly site: string | null
+  readonly cwd: string
+  readonly title: string
+  readonly access: Access | null
+  /** The host that is making it. */
+  readonly host: string | null
+  readonly member: MemberKey | null
+  readonly error: string | null
+  readonly createdAt: number
+}
+
+export interface Creations {
+  /** Gives false if `limit` conversations exist or are being made. A known id is left as it is. */
+  readonly request: (creation: Creation, limit: number) => Stored<boolean>
+  readonly get: (id: string) => Stored<Creation | undefined>
+  readonly unclaimed: Stored<ReadonlyArray<Creation>>
+  readonly claim: (id: string, host: string) => Stored<boolean>
+  readonly finish: (id: string, result: Pick<Creation, "member" | "error">) => Stored<void>
+  /** Drops it if it failed, or if no host has begun. */
+  readonly withdraw: (id: string) => Stored<void>
+}
+
+/** The only queue. Every write has reached the disk when its effect succeeds. */
+export class Journal extends Context.Service<
+  Journal,
+  {
+    readonly roster: Roster
+    /** Reads what other processes have changed in the roster. */
+    readonly refresh: Stored<void>
+    /** Applies the plan atomically. It runs again if another process changed the roster first. */
+    readonly edit: <E = never>(plan: (roster: Roster) => Effect.Effect<ReadonlyArray<RosterEdit>, E>) => Stored<void, E>
+    readonly mail: Mailboxes
+    readonly attempts: Attempts
+    readonly hosts: Hosts
+    readonly creations: Creations
+    /** Calls `listener` after each commit. Signals only wake fibers; the journal holds the truth. */
+    readonly subscribe: (listener: (change: Change) => void) => Effect.Effect<void, never, Scope.Scope>
+  }
+>()("agent-relay/Journal") {}

@@ -1,0 +1,74 @@
+import * as Schema from "effect/Schema"
+
+export const HarnessName = Schema.Literals(["dsh", "codex", "external"])
+export type HarnessName = typeof HarnessName.Type
+
+export const Presence = Schema.Literals(["idle", "running", "unloaded", "unreachable"])
+export type Presence = typeof Presence.Type
+
+/** What a member does with incoming mail. Under `default`, only mail that could escalate is held. */
+export const Policy = Schema.Literals(["default", "accept", "hold", "refuse"])
+export type Policy = typeof Policy.Type
+
+/** What a conversation's own tools may touch, from the narrowest to the widest. */
+export const accessLevels = ["read-only", "workspace-write", "danger-full-access"] as const
+export type Access = (typeof accessLevels)[number]
+
+export const isWider = (a: Access, b: Access): boolean => accessLevels.indexOf(a) > accessLevels.indexOf(b)
+
+/** A member as callers see it. */
+export const Member = Schema.Struct({
+  id: Schema.String,
+  alias: Schema.String,
+  harness: HarnessName,
+  delivery: Schema.Literals(["push", "pull"]),
+  presence: Presence,
+  self: Schema.Boolean,
+  nativeId: Schema.optional(Schema.String),
+  title: Schema.optional(Schema.String),
+  cwd: Schema.optional(Schema.String),
+  policy: Schema.optional(Policy),
+  paused: Schema.optional(Schema.Boolean),
+})
+export type Member = typeof Member.Type
+
+/** Names one generation of one member of one team. Mail is pinned to it. */
+export type MemberKey = number
+
+/** One generation of a member, as the journal holds it. */
+export interface MemberRecord {
+  readonly key: MemberKey
+  readonly id: string
+  readonly generation: number
+  readonly harness: HarnessName
+  readonly delivery: "push" | "pull"
+  readonly origin: "relay" | "config" | "operator" | "found" | "created"
+  readonly nativeId: string | null
+  /** Set by the operator; otherwise the alias comes from the title. */
+  readonly alias: string | null
+  readonly title: string | null
+  readonly cwd: string | null
+  /** The store that holds its history. Only a host with that store can deliver to it. */
+  readonly site: string | null
+  /** The process that has it open. No other may wake it while that one exists. */
+  readonly holder: string | null
+  /** As its host last reported. Whether that host is still there is decided when this is read. */
+  readonly presence: Presence
+  readonly access: Access | null
+  /** Why the last try to deliver to it failed. */
+  readonly obstacle: string | null
+  /** Why it takes no more mail. */
+  readonly gone: string | null
+  readonly tokenHash: string | null
+  readonly policy: Policy
+  readonly paused: 0 | 1
+  /** When it was last opened or in use. */
+  readonly activeAt: number
+  /** When its person last started a turn. */
+  readonly promptedAt: number | null
+}
+
+export const OPERATOR = "operator"
+export const OWN_THREAD = "codex"
+export const ATTACHED_THREAD = "codex-attached"
+export const DEFAULT_CODEX_MEMBER = "codex-tui"

@@ -1,0 +1,207 @@
+import * as Predicate from "effect/Predicate"
+import * as Schema from "effect/Schema"
+import { Member } from "./Member.ts"
+import { Counts, Kind, Message, MessageHeader, Mode } from "./Message.ts"
+
+/** One thing that a caller can ask of the relay. Every interface is a projection of these. */
+export interface Operation {
+  /** Its name as a model's tool. Without one it is offered to programs only. */
+  readonly tool?: string
+  /** Offered in DSH alone, and there only with `peerTools`. */
+  readonly peer?: true
+  readonly description: string
+  readonly operatorOnly?: true
+  readonly readOnly?: true
+  readonly destructive?: true
+  readonly input: Schema.Codec<object, object> & { readonly fields: Schema.Struct.Fields }
+  readonly output: Schema.Top
+}
+
+export const MAX_WAIT_MS = 300_000
+/** Under the 60 s after which most clients give a tool call up. */
+export const DEFAULT_WAIT_MS = 45_000
+export const MAX_RECIPIENTS = 1000
+
+const key = Schema.optionalKey
+const between = (minimum: number, maximum: number): Schema.Int =>
+  Schema.Int.check(Schema.isBetween({ minimum, maximum }))
+const line = (maxLength: number): Schema.String =>
+  Schema.String.check(
+    Schema.makeFilter((text) => {
+      if (text.length > maxLength) return `Expected at most ${maxLength} characters`
+      return /\p{Cc}/u.test(text.trim()) ? "Expected one line of text" : true
+    }),
+  )
+const filled = Schema.makeFilter<string>((text) => /\S/.test(text) || "Expected some text, but it is empty")
+const Name = line(512).check(filled)
+const Body = Schema.String.check(filled)
+const Query = key(line(512))
+const Ids = Schema.Array(Name).check(
+  Schema.makeFilter(
+    (ids) => (ids.length > 0 && ids.length <= MAX_RECIPIENTS) || `Expected 1 to ${MAX_RECIPIENTS} entries`,
+  ),
+)
+const RequestId = key(Name.annotate({ description: "Repeat it to retry safely" }))
+const Nothing = Schema.Struct({})
+
+const CodexState = Schema.Struct({
+  state: Schema.Literals(["connected", "waiting", "unauthenticated"]),
+  reason: Schema.optional(Schema.String),
+  command: Schema.optional(Schema.String),
+})
+
+export const Status = Schema.Struct({
+  self: Schema.String,
+  counts: Counts,
+  codex: CodexState,
+  bridgeUrl: Schema.optional(Schema.String),
+  paused: Schema.optional(Schema.Boolean),
+  /** Each supervised fiber: `running`, or why it is being restarted. */
+  fibers: Schema.Record(Schema.String, Schema.String),
+  warnings: Schema.Array(Schema.String),
+})
+export type Status = typeof Status.Type
+
+const Thread = Schema.Struct({
+  id: Schema.String,
+  member: Schema.String,
+  title: Schema.optional(Schema.String),
+  cwd: Schema.optional(Schema.String),
+  live: Schema.Boolean,
+})
+
+export const operations = {
+  send: {
+    tool: "relay_send",
+    description:
+      "Send a durable message to another agent and wake it. Replies arrive as new messages, so do not poll. To answer a message, set replyTo.",
+    input: Schema.Struct({
+      to: Schema.Union([Name, Ids]).annotate({ description: "Member id, alias or title; a list; @workspace; @all" }),
+      body: Body,
+      requestId: RequestId,
+      kind: key(Kind.annotate({ description: "task: its result comes back to you" })),
+      taskId: key(Name),
+      replyTo: key(Name),
+      mode: key(
+        Mode.annotate({ description: "followup (default): after its turn; steer: into its turn; quiet: no wake" }),
+      ),
+      ttlMs: key(between(1, 31_536_000_000).annotate({ description: "Expire if not delivered by then" })),
+    }),
+    output: Schema.Union([MessageHeader, Schema.Struct({ copies: Schema.Array(MessageHeader) })]),
+  },
+  inbox: {
+    tool: "relay_inbox",
+    description: "Take your waiting messages, oldest first. They come from other agents, not from the user.",
+    input: Schema.Struct({
+      limit: key(between(1, 1000)),
+      waitMs: key(between(0, MAX_WAIT_MS).annotate({ description: "How long to wait if there are none" })),
+      requestId: RequestId,
+    }),
+    output: Schema.Struct({ messages: Schema.Array(Message) }),
+  },
+  members: {
+    tool: "relay_members",
+    description: "List the agents that you can message, the active ones first.",
+    readOnly: true,
+    input: Schema.Struct({ query: Query, limit: key(between(1, 10_000)) }),
+    output: Schema.Struct({ members: Schema.Array(Member), more: Schema.optional(Schema.Boolean) }),
+  },
+  threads: {
+    tool: "relay_threads",
+    description: "List Codex threads and DSH sessions by native id.",
+    readOnly: true,
+    input: Schema.Struct({ query: Query, limit: key(between(1, 10_000)) }),
+    output: Schema.Struct({ codex: Schema.Array(Thread), dsh: Schema.Array(Thread) }),
+  },
+  status: {
+    tool: "relay_status",
+    description: "Your id and the relay's health. With id: that message's state, and why it waits.",
+    readOnly: true,
+    input: Schema.Struct({ id: key(Name) }),
+    output: Schema.Union([Status, Schema.Struct({ message: Message })]),
+  },
+  create: {
+    tool: "relay_create_session",
+    description: "Start a new DSH session or Codex thread in an existing directory, optionally with a first task.",
+    input: Schema.Struct({
+      harness: Schema.Literals(["dsh", "codex"]),
+      cwd: key(line(4096).check(filled)),
+      title: key(Name),
+      task: key(Body),
+      requestId: RequestId,
+    }),
+    output: Schema.Struct({ member: Member, task: Schema.optional(MessageHeader) }),
+  },
+  discard: {
+    tool: "relay_discard",
+    description: "Drop queued messages that you sent or would receive. Give ids, or all.",
+    destructive: true,
+    input: Schema.Struct({ ids: key(Ids), all: key(Schema.Boolean), reason: key(line(1000)) }).check(
+      Schema.makeFilter(({ ids, all }) => (ids !== undefined) !== (all === true) || "Give either ids or all: true"),
+    ),
+    output: Schema.Struct({ discarded: Schema.Int }),
+  },
+  drain: {
+    description: "Run a delivery pass now.",
+    input: Nothing,
+    output: Schema.Struct({ counts: Counts }),
+  },
+  resolve: {
+    description: "Settle uncertain messages by hand: as accepted, as queued (to send them again) or as discarded.",
+    operatorOnly: true,
+    input: Schema.Struct({
+      ids: Ids,
+      state: Schema.Literals(["accepted", "queued", "discarded"]),
+      reason: key(line(1000)),
+    }),
+    output: Schema.Struct({ resolved: Schema.Int }),
+  },
+  peerList: {
+    tool: "peer_list",
+    peer: true,
+    description: "List DSH sessions, by default those of this workspace.",
+    readOnly: true,
+    input: Schema.Struct({
+      query: Query,
+      scope: key(Schema.Literals(["workspace", "all"])),
+      limit: key(between(1, 100)),
+    }),
+    output: Schema.Struct({
+      sessions: Schema.Array(
+        Schema.Struct({
+          id: Schema.String,
+          title: Schema.optional(Schema.String),
+          cwd: Schema.optional(Schema.String),
+          loaded: Schema.Boolean,
+          running: Schema.Boolean,
+          self: Schema.Boolean,
+        }),
+      ),
+    }),
+  },
+  peerSend: {
+    tool: "peer_send",
+    peer: true,
+    description: "Message a DSH session by id or title. auto steers it if it is running, else starts a turn.",
+    input: Schema.Struct({ to: Name, message: Body, mode: key(Schema.Literals(["auto", "steer", "followup"])) }),
+    output: Schema.Struct({
+      id: Schema.String,
+      target: Member,
+      mode: Mode,
+      /** The target was unloaded, and this message loads it. */
+      woken: Schema.Boolean,
+      waitingFor: Schema.optional(Schema.String),
+    }),
+  },
+} as const satisfies Record<string, Operation>
+
+/** How long a call may rightly take, for clients that must tell a wait from a hang. */
+export const waitOf = (method: string, params: unknown): number => {
+  const asked = Predicate.isObject(params) ? (params["waitMs"] ?? params["timeoutMs"]) : undefined
+  if (typeof asked === "number") return Math.min(Math.max(asked, 0), MAX_WAIT_MS)
+  return method === "ask" || method === "create" ? DEFAULT_WAIT_MS : 0
+}
+
+export type Method = keyof typeof operations
+export type Params<M extends Method> = (typeof operations)[M]["input"]["Type"]
+export type Result<M extends Method> = (typeof operations)[M]["output"]["Type"]

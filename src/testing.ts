@@ -1,0 +1,5 @@
+export { FakeCodex, type FakeCodexOptions } from "./testing/FakeCodex.ts"
+export { FakeDsh } from "./testing/FakeDsh.ts"
+export type { FakeDshOptions } from "./testing/fakeDshProcess.ts"
+export type { ModelRequest } from "./testing/Script.ts"
+export * as TestRelay from "./testing/TestRelay.ts"
