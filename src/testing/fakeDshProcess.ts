@@ -26,6 +26,7 @@ export interface DshProcess {
   readonly agents: ReadonlyMap<string, FakeAgent>
   readonly tools: ReadonlyMap<string, Tool>
   readonly load: (id: string) => FakeAgent | undefined
+  readonly unload: (id: string) => void
   readonly archive: (id: string) => void
   /** SIGKILL: what was not flushed is lost. */
   readonly kill: () => void
@@ -148,6 +149,12 @@ export const startProcess = Effect.fnUntraced(function* (
     tools,
     load,
     kill,
+    unload: (id) => {
+      const agent = agents.get(id)
+      agent?.cancel()
+      agent?.flush()
+      if (agent && agents.delete(id)) host.emit("agent/disposed", { agent })
+    },
     archive: (id) => {
       host.emit("domain/changed", { domain: "workspace", value: { archivedSessionIds: [...store.archived, id] } })
       store.archived.push(id)

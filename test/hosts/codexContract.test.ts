@@ -1,10 +1,4 @@
 import { hostContract } from "../contract/index.ts"
-import { realCodex } from "../support/realCodex.ts"
+import { connectedCodex } from "../support/realCodex.ts"
 
-hostContract("real Codex", async (config) => {
-  const stage = await realCodex({ usersEntry: "http" })
-  await stage.startServer()
-  await stage.startRelay(config)
-  await stage.codexIs("connected")
-  return stage
-})
+hostContract("real Codex", (config) => connectedCodex({ usersEntry: "http" }, config))

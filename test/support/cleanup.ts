@@ -1,3 +1,6 @@
+import { mkdtempSync, realpathSync, rmSync } from "node:fs"
+import { tmpdir } from "node:os"
+import { join } from "node:path"
 import { onTestFinished } from "vitest"
 import { externalMembers, homeCallers } from "./callers.ts"
 import { startServe } from "./hosts/serve.ts"
@@ -5,7 +8,7 @@ import { startServe } from "./hosts/serve.ts"
 /** Closes a stage when the current test ends. */
 export async function using<T extends { close(): Promise<unknown> }>(starting: Promise<T>): Promise<T> {
   const stage = await starting
-  onTestFinished(async () => void (await stage.close()))
+  onTestFinished(() => stage.close().then(() => {}))
   return stage
 }
 
@@ -14,4 +17,10 @@ export async function serve(...[config, options]: Parameters<typeof startServe>)
   const relay = await startServe({ externalMembers, ...config }, options)
   onTestFinished(() => relay.stop("SIGKILL").then(relay.remove))
   return { ...relay, ...homeCallers(relay.home) }
+}
+
+export function scratchDir(): string {
+  const dir = realpathSync(mkdtempSync(join(tmpdir(), "relay-test-")))
+  onTestFinished(() => rmSync(dir, { recursive: true, force: true, maxRetries: 5 }))
+  return dir
 }

@@ -14,7 +14,7 @@ import type { Conversation } from "./stages.ts"
 export type RealCodex = Awaited<ReturnType<typeof realCodex>>
 
 /** Adds the `[mcp_servers.agent-relay]` that a user would have. */
-export function addUsersEntry(home: CodexHome, port: number, transport: "stdio" | "http"): void {
+export function addUsersEntry(home: CodexHome, port: number, transport: "stdio" | "http", required = false): void {
   const tokenFile = join(home.root, "codex-tui.token")
   writeFileSync(tokenFile, `${tokenOf("codex-tui")}\n`)
   const env = `{ AGENT_RELAY_URL = "http://127.0.0.1:${port}/relay", AGENT_RELAY_TOKEN_FILE = ${JSON.stringify(tokenFile)} }`
@@ -24,7 +24,7 @@ export function addUsersEntry(home: CodexHome, port: number, transport: "stdio" 
       : `command = ${JSON.stringify(process.execPath)}\nargs = [${JSON.stringify(builtFile("mcp.mjs"))}]\nenv = ${env}`
   appendFileSync(
     join(home.codexHome, "config.toml"),
-    `\n[mcp_servers.agent-relay]\n${entry}\ndefault_tools_approval_mode = "approve"\n`,
+    `\n[mcp_servers.agent-relay]\n${entry}\ndefault_tools_approval_mode = "approve"\nrequired = ${required}\n`,
   )
 }
 
@@ -54,14 +54,20 @@ export function threadOf(client: () => Client, threadId: string): Conversation {
 export interface RealCodexOptions extends Partial<CodexConfigOptions> {
   script?: Script
   usersEntry?: "stdio" | "http" | "absent"
+  required?: boolean
 }
 
 /** A Codex home with a scripted model. The test starts the daemon and the relay in the order that it wants. */
-export async function realCodex({ script = makeScript(), usersEntry = "stdio", ...options }: RealCodexOptions = {}) {
+export async function realCodex({
+  script = makeScript(),
+  usersEntry = "stdio",
+  required,
+  ...options
+}: RealCodexOptions = {}) {
   const model = await codexModelFor(script)
   const home = createCodexHome({ baseUrl: model.baseUrl, ...options })
   const bridgePort = await freePort()
-  if (usersEntry !== "absent") addUsersEntry(home, bridgePort, usersEntry)
+  if (usersEntry !== "absent") addUsersEntry(home, bridgePort, usersEntry, required)
   const relayHome = join(home.root, "relay")
   const relayConfig = {
     home: relayHome,
@@ -125,4 +131,13 @@ export async function realCodex({ script = makeScript(), usersEntry = "stdio", .
       home.remove()
     },
   }
+}
+
+/** A running daemon, and a relay that has joined it. */
+export async function connectedCodex(options?: RealCodexOptions, config?: object): Promise<RealCodex> {
+  const codex = await realCodex(options)
+  await codex.startServer()
+  await codex.startRelay(config)
+  await codex.codexIs("connected")
+  return codex
 }

@@ -61,11 +61,11 @@ export async function realDsh(
       await host.chat(nativeId, mark)
       return result
     },
-    async restart(signal: NodeJS.Signals, meanwhile?: () => Promise<unknown>) {
+    async restart(signal: NodeJS.Signals, meanwhile?: () => Promise<unknown>, expecting = { relay: true }) {
       await host.stop(signal)
       await meanwhile?.()
       host = await boot()
-      await relay.listening()
+      if (expecting.relay) await relay.listening()
     },
     async close() {
       await Promise.all(booted.map((each) => each.stop("SIGKILL")))

@@ -14,7 +14,7 @@ export interface Heard {
 export type Move =
   | { text: string }
   | { fail: string }
-  | { tool: string; args: object }
+  | { tool: string; namespace?: string; args: object }
   | { shell: string; escalate?: boolean }
   | { item: object }
 export type Script = ReturnType<typeof makeScript>

@@ -51,11 +51,21 @@ export const readJson = (request: IncomingMessage, limit: BodyLimit): Effect.Eff
     })
   })
 
-export const writeJson = (response: ServerResponse, status: number, value: unknown, written?: () => void): void => {
+export const writeJson = (response: ServerResponse, status: number, value: unknown): void => {
   const text = JSON.stringify(value)
   response.writeHead(status, { "content-type": "application/json", "content-length": Buffer.byteLength(text) })
-  response.end(text, written)
+  response.end(text)
 }
+
+/** Ends with the response: in success if the system took all of it, and as an interruption if not. */
+export const written = (response: ServerResponse): Effect.Effect<void> =>
+  Effect.callback((resume) => {
+    const { socket } = response.req
+    if (socket.destroyed) return resume(Effect.interrupt)
+    // Node emits `finish` after a failed write too.
+    response.on("finish", () => resume(socket.destroyed || socket.errored ? Effect.interrupt : Effect.void))
+    response.on("close", () => resume(Effect.interrupt))
+  })
 
 export const writeError = (response: ServerResponse, error: RelayError): void => {
   if (!response.headersSent) writeJson(response, statusByCode[error.code], { error: error.body })

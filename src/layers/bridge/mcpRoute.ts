@@ -4,6 +4,7 @@ import * as McpServer from "effect/ai/McpServer"
 import * as ByteSize from "effect/ByteSize"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
+import * as Fiber from "effect/Fiber"
 import * as HttpIncomingMessage from "effect/http/HttpIncomingMessage"
 import * as HttpRouter from "effect/http/HttpRouter"
 import * as HttpServerRequest from "effect/http/HttpServerRequest"
@@ -11,9 +12,8 @@ import * as Option from "effect/Option"
 import * as Scope from "effect/Scope"
 import type { IncomingMessage, ServerResponse } from "node:http"
 import { type Invoke, serverInfo, toolkit } from "../../mcp/toolkit.ts"
-import type { RelayError } from "../../services/Errors.ts"
 import type { Relay } from "../../services/Relay.ts"
-import { bearerToken, type BodyLimit } from "./http.ts"
+import { bearerToken, type BodyLimit, written } from "./http.ts"
 
 const MAX_SESSIONS = 1000
 
@@ -25,26 +25,18 @@ export const makeMcpRoute = Effect.fnUntraced(function* (
 ): Effect.fn.Return<(request: IncomingMessage, response: ServerResponse) => void> {
   const invoke: Invoke = Effect.fnUntraced(function* (method, params, meta) {
     const request = Option.getOrThrow(yield* Effect.serviceOption(HttpServerRequest.HttpServerRequest))
-    const response = NodeHttpServerRequest.toServerResponse(request)
+    const response = NodeHttpServerRequest.toServerResponse(request) as ServerResponse
     const token = bearerToken(NodeHttpServerRequest.toIncomingMessage(request) as IncomingMessage)
-    const closed = Effect.callback<void>((resume) => {
-      if (response.destroyed) resume(Effect.void)
-      else response.once("close", () => resume(Effect.void))
-    })
     // MCP lets a call outlive its connection, but its answer could not be delivered, so it must take no mail.
+    const sent = yield* Effect.forkIn(written(response), scope, { startImmediately: true })
     const handOver = yield* Scope.fork(scope)
-    const end = (exit: Exit.Exit<unknown, RelayError>): Effect.Effect<unknown> =>
-      Exit.isFailure(exit)
-        ? Scope.close(handOver, exit)
-        : Effect.forkIn(
-            Effect.flatMap(closed, () => Scope.close(handOver, response.writableFinished ? exit : Exit.interrupt())),
-            scope,
-          )
+    const close = (exit: Exit.Exit<unknown, unknown>): Effect.Effect<void> => Scope.close(handOver, exit)
     return yield* relay.identify({ token, meta }).pipe(
       Effect.flatMap((caller) => relay.call(caller, method, params)),
       Scope.provide(handOver),
-      Effect.raceFirst(Effect.andThen(closed, Effect.interrupt)),
-      Effect.onExit(end),
+      Effect.raceFirst(Fiber.join(sent)),
+      Effect.onError((cause) => close(Exit.failCause(cause))),
+      Effect.tap(Effect.forkIn(Effect.flatMap(Fiber.await(sent), close), scope)),
     )
   })
 

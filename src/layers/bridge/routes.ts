@@ -7,7 +7,16 @@ import { explainSchemaError, strictly } from "../../programs/schemaErrors.ts"
 import { Settings } from "../../services/Config.ts"
 import { refuse, type RelayError } from "../../services/Errors.ts"
 import { Relay } from "../../services/Relay.ts"
-import { bearerToken, bodyLimit, declaresTooMuch, foreignCaller, readJson, writeError, writeJson } from "./http.ts"
+import {
+  bearerToken,
+  bodyLimit,
+  declaresTooMuch,
+  foreignCaller,
+  readJson,
+  writeError,
+  writeJson,
+  written,
+} from "./http.ts"
 
 const MAX_CALLS = 4096
 /** How long calls that are under way may take to finish when the bridge stops. */
@@ -57,7 +66,8 @@ export const makeRoutes: Effect.Effect<RequestHandler, never, Relay | Settings |
         method,
         params,
       )
-      yield* Effect.callback<void>((resume) => writeJson(response, 200, { result }, () => resume(Effect.void)))
+      writeJson(response, 200, { result })
+      yield* written(response)
     }, Effect.scoped)
 
     // Effect's MCP server is large, and many hosts never get such a request.

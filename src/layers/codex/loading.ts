@@ -30,8 +30,10 @@ export const load = Effect.fnUntraced(function* (
   if (thread.subscribed) return thread
   const member = thread.isLoaded ? undefined : link.observer.known().find(({ nativeId }) => nativeId === threadId)
   const config = member && member.origin !== "found" ? yield* toolsConfig(link, member.cwd) : undefined
+  // Codex stores a thread's sandbox only with its first turn. Until its user takes it over, a created one keeps its limit.
+  const sandbox = member?.origin === "created" && member.promptedAt === null ? member.access : undefined
   const { version } = thread
-  return yield* link.request("thread/resume", { threadId, excludeTurns: true, config }).pipe(
+  return yield* link.request("thread/resume", { threadId, excludeTurns: true, config, sandbox }).pipe(
     Effect.map((opened) => link.table.opened(opened, version)),
     Effect.catchTag("Refused", (error): Effect.Effect<TrackedThread, LoadError> => {
       if (error.message.includes("active writer")) return Effect.succeed(thread)
