@@ -37,6 +37,7 @@ export interface Input {
 export interface AttemptRef {
   readonly id: string
   readonly nativeId: string
+  readonly mode: Mode
   readonly createdAt: number
 }
 

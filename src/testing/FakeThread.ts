@@ -46,6 +46,7 @@ export class FakeThread {
   name: string | undefined
   status = "idle"
   archived = false
+  filed = false
   /** An interrupt pauses the queue, even an empty one, until another turn starts. */
   paused = false
   /** Steered input is only in memory until the turn picks it up. */
@@ -59,7 +60,7 @@ export class FakeThread {
 
   /** Whether it outlasts its server. */
   get isStored(): boolean {
-    return !this.options.ephemeral && (this.name !== undefined || this.turns.length > 0)
+    return !this.options.ephemeral && (this.filed || this.name !== undefined || this.turns.length > 0)
   }
 
   get info(): object {

@@ -60,6 +60,7 @@ export const methodsFor = (
     "thread/start": (params) => subscribe(server.start(params)),
     "thread/read": (params) => ({ thread: known(params).info }),
     "thread/name/set": (params) => void (known(params).name = params.name),
+    "thread/section/move": (params) => void (known(params).filed = true),
     "thread/unsubscribe": ({ threadId }) => subscriptions.delete(threadId),
     "thread/loaded/list": () => ({
       data: [...server.threads.values()].filter(({ status }) => status !== "notLoaded").map(({ id }) => id),

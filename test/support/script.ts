@@ -100,7 +100,9 @@ export const dshModelFor = (script: Script) =>
   })
 
 export const codexModelFor = (script: Script) =>
-  startCodexModel(async ({ threadId, text, toolOutput, at }) => {
+  startCodexModel(async ({ threadId, userTexts, toolOutput, at }) => {
+    // The relay's reminder points at the message before it.
+    const text = userTexts.slice(userTexts.at(-1)?.includes("message above") ? -2 : -1).join("\n")
     const move = await script.decide({ nativeId: String(threadId), text, toolResult: toolOutput, at })
     if ("fail" in move) return { httpStatus: 400 }
     return "tool" in move && move.tool.startsWith("relay_") ? { mcp: "agent-relay", ...move } : move

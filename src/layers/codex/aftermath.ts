@@ -3,6 +3,7 @@ import type { AttemptRef, Finding, Turn } from "../../services/Harness.ts"
 import { turnInHistory } from "./history.ts"
 import { type Link, readThread, watching } from "./Link.ts"
 import { load, type LoadError } from "./loading.ts"
+import { textInput } from "./protocol.ts"
 import { expecting, follow, listQueue, LIVE_GRACE_MS, SETTLED_GRACE_MS } from "./receipt.ts"
 import { isOurs, type TurnRecord } from "./turns.ts"
 
@@ -10,6 +11,8 @@ import { isOurs, type TurnRecord } from "./turns.ts"
 
 /** How long a restarted daemon may take to go on with a turn that it cut. */
 const CONTINUATION_MS = 1500
+
+const NUDGE = "[Agent Relay] Your turn ended just as the relayed message above arrived. Read it now."
 
 const toTurn = ({ status, error, finalText, inputs }: TurnRecord, id: string): Turn => ({
   status: status === "completed" || status === "failed" ? status : "interrupted",
@@ -38,41 +41,53 @@ export const find = Effect.fnUntraced(function* (
   )
 })
 
-export const outcome = Effect.fnUntraced(function* (
-  link: Link,
-  attempt: AttemptRef,
-): Effect.fn.Return<Turn, LoadError> {
-  const thread = link.table.get(attempt.nativeId)
-  const lost: Turn = {
-    status: "interrupted",
-    cause: "its Codex thread is no longer there",
-    finalText: "",
-    sharedWith: [],
-  }
-  let waitedForContinuation = false
+export const outcome: (link: Link, attempt: AttemptRef) => Effect.Effect<Turn, LoadError> = Effect.fnUntraced(
+  function* (link: Link, attempt: AttemptRef): Effect.fn.Return<Turn, LoadError> {
+    const thread = link.table.get(attempt.nativeId)
+    const lost: Turn = {
+      status: "interrupted",
+      cause: "its Codex thread is no longer there",
+      finalText: "",
+      sharedWith: [],
+    }
+    let waitedForContinuation = false
 
-  const probe = Effect.gen(function* () {
+    const probe = Effect.gen(function* () {
+      const heard = thread.turnWith(attempt.id)
+      if (heard?.whole && heard.status !== "inProgress") return toTurn(heard, attempt.id)
+      if (heard?.status === "inProgress" && thread.isActive) return undefined
+      // The status changes a moment before the turn's end is announced.
+      if (heard?.whole && (yield* Effect.as(Effect.sleep(50), heard)).status !== "inProgress")
+        return toTurn(heard, attempt.id)
+      yield* load(link, thread.id)
+      if (thread.info?.ephemeral)
+        return heard && !thread.isActive ? toTurn({ ...heard, status: "completed" }, attempt.id) : lost
+      const turn = yield* turnInHistory(link, attempt)
+      if (turn === undefined) return { ...lost, cause: "the turn is no longer in the thread's history" }
+      // Another process's running turn reads as interrupted here.
+      if (turn.status === "inProgress" || (turn.status === "interrupted" && !thread.isLoaded)) return undefined
+      if (turn.status !== "interrupted" || waitedForContinuation) return toTurn(turn, attempt.id)
+      waitedForContinuation = true
+      yield* Effect.sleep(CONTINUATION_MS)
+      thread.changes.emit()
+      return undefined
+    })
+    const turn = yield* Effect.catchTag(watching(link, thread, probe), "Gone", () => Effect.succeed(lost))
+
+    // Older versions of Codex store a steer that comes as the turn ends, and never call the model for it.
     const heard = thread.turnWith(attempt.id)
-    if (heard?.whole && heard.status !== "inProgress") return toTurn(heard, attempt.id)
-    if (heard?.status === "inProgress" && thread.isActive) return undefined
-    // The status changes a moment before the turn's end is announced.
-    if (heard?.whole && (yield* Effect.as(Effect.sleep(50), heard)).status !== "inProgress")
-      return toTurn(heard, attempt.id)
-    yield* load(link, thread.id)
-    if (thread.info?.ephemeral)
-      return heard && !thread.isActive ? toTurn({ ...heard, status: "completed" }, attempt.id) : lost
-    const turn = yield* turnInHistory(link, attempt)
-    if (turn === undefined) return { ...lost, cause: "the turn is no longer in the thread's history" }
-    // Another process's running turn reads as interrupted here.
-    if (turn.status === "inProgress" || (turn.status === "interrupted" && !thread.isLoaded)) return undefined
-    if (turn.status !== "interrupted" || waitedForContinuation) return toTurn(turn, attempt.id)
-    waitedForContinuation = true
-    yield* Effect.sleep(CONTINUATION_MS)
-    thread.changes.emit()
-    return undefined
-  })
-  return yield* Effect.catchTag(watching(link, thread, probe), "Gone", () => Effect.succeed(lost))
-})
+    const isUnread = heard?.status === "completed" && heard.endsWithInput && heard.inputs.indexOf(attempt.id) > 0
+    if (attempt.mode !== "steer" || !isUnread || thread.isActive || thread.info?.ephemeral) return turn
+    const nudge: AttemptRef = { ...attempt, id: `${attempt.id}-nudge`, mode: "followup" }
+    yield* link.request("thread/queue/add", {
+      threadId: thread.id,
+      input: textInput(NUDGE),
+      clientUserMessageId: nudge.id,
+    })
+    const fate = yield* follow(link, thread, nudge, { graceMs: LIVE_GRACE_MS, justSent: true })
+    return fate === "present" ? yield* outcome(link, nudge) : turn
+  },
+)
 
 export const interrupt = Effect.fnUntraced(function* (link: Link, attempt: AttemptRef) {
   const thread = link.table.get(attempt.nativeId)

@@ -104,7 +104,7 @@ export const openConversation = Effect.fnUntraced(function* (
     const fate = yield* follow(
       link,
       thread,
-      { id, nativeId: thread.id, createdAt: sentAt },
+      { id, nativeId: thread.id, mode, createdAt: sentAt },
       { graceMs, justSent: true },
     )
     behindPausedEntries = fate === "blocked"

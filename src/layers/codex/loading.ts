@@ -19,8 +19,8 @@ const toolsConfig = Effect.fnUntraced(function* (link: Link, cwd: string | null)
 })
 
 /**
- * Loads and subscribes to a thread, with no change to its settings. It stays unsubscribed if it has
- * no message yet, and unloaded if another Codex process holds it: both still take queued input.
+ * Loads and subscribes to a thread, with no change to its settings. It stays unloaded if another
+ * Codex process holds it, and then still takes queued input.
  */
 export const load = Effect.fnUntraced(function* (
   link: Link,
@@ -33,20 +33,26 @@ export const load = Effect.fnUntraced(function* (
   // Codex stores a thread's sandbox only with its first turn. Until its user takes it over, a created one keeps its limit.
   const sandbox = member?.origin === "created" && member.promptedAt === null ? member.access : undefined
   const { version } = thread
-  return yield* link.request("thread/resume", { threadId, excludeTurns: true, config, sandbox }).pipe(
-    Effect.map((opened) => link.table.opened(opened, version)),
-    Effect.catchTag("Refused", (error): Effect.Effect<TrackedThread, LoadError> => {
-      if (error.message.includes("active writer")) return Effect.succeed(thread)
-      if (error.message.includes("is archived")) return Effect.fail(new Gone({ message: ARCHIVED }))
-      if (!error.message.includes("no rollout found")) return Effect.fail(error)
-      // A fresh thread and a deleted one refuse with the same words.
-      return Effect.catchIf(
-        readThread(link, threadId),
+  const resume = Effect.map(
+    link.request("thread/resume", { threadId, excludeTurns: true, config, sandbox }),
+    (opened) => link.table.opened(opened, version),
+  )
+  return yield* Effect.catchTag(resume, "Refused", (error): Effect.Effect<TrackedThread, LoadError> => {
+    if (error.message.includes("active writer")) return Effect.succeed(thread)
+    if (error.message.includes("is archived")) return Effect.fail(new Gone({ message: ARCHIVED }))
+    if (!error.message.includes("no rollout found")) return Effect.fail(error)
+    // A fresh thread and a deleted one refuse with the same words.
+    return readThread(link, threadId).pipe(
+      Effect.catchIf(
         ({ _tag, message }) => _tag === "Refused" && message.includes("not loaded"),
         () => Effect.fail(new Gone({ message: DELETED })),
-      )
-    }),
-  )
+      ),
+      // Moving a fresh thread to no section changes nothing, but makes Codex store it. It then
+      // survives a crash, and can be resumed, which is the only way to learn its sandbox.
+      Effect.andThen(link.request("thread/section/move", { threadId, sectionId: null })),
+      Effect.andThen(resume),
+    )
+  })
 })
 
 /** Lets Codex unload the thread, unless the relay still needs it. */

@@ -62,6 +62,7 @@ export const results = {
   "thread/resume": Opened,
   "thread/read": Struct({ thread: Thread }),
   "thread/name/set": Schema.Unknown,
+  "thread/section/move": Schema.Unknown,
   "thread/unsubscribe": Schema.Unknown,
   "thread/loaded/list": page(Text),
   "thread/turns/list": page(Turn),

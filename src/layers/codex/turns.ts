@@ -12,12 +12,15 @@ export interface TurnRecord {
   readonly inputs: Array<string>
   /** Every notification of it was heard, so there is no need to read it from history. */
   whole: boolean
+  /** Its last item is user input, which the model has therefore not answered. */
+  endsWithInput?: boolean
 }
 
 export const isOurs = (input: string): boolean => input.startsWith(ATTEMPT_PREFIX)
 
 export const addItem = (record: TurnRecord, item: Item): void => {
   const input = item.clientId ?? item.id
+  record.endsWithInput = item.type === "userMessage"
   if (item.type === "userMessage" && !record.inputs.includes(input)) record.inputs.push(input)
   if (item.type === "agentMessage" && item.phase !== "commentary") record.finalText = item.text ?? ""
 }
