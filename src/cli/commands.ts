@@ -4,6 +4,10 @@ import * as Command from "effect/cli/Command"
 import * as Flag from "effect/cli/Flag"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
+import * as Argument from "effect/cli/Argument"
+import { relayHome } from "../layers/home.ts"
+import * as Visitor from "../layers/Visitor.ts"
+import { Relay } from "../services/Relay.ts"
 import { VERSION } from "../services/version.ts"
 
 const optional = (name: string, description: string) =>
@@ -21,11 +25,25 @@ const serve = Command.make(
     ),
 ).pipe(Command.withDescription("Run the relay without DSH"))
 
+const resolve = Command.make(
+  "resolve",
+  {
+    home,
+    ids: Argument.String("id").pipe(Argument.atLeast(1)),
+    state: Flag.Literals("as", ["accepted", "queued", "discarded"]),
+  },
+  ({ home, ...params }) =>
+    Relay.use((relay) => relay.as("operator").resolve(params)).pipe(
+      Effect.map(({ resolved }) => console.log(`Resolved ${resolved}.`)),
+      Effect.provide(Visitor.layer(relayHome(home))),
+    ),
+)
+
 Command.make("agent-relay").pipe(
   Command.withDescription("Durable messages between coding agents"),
-  Command.withSubcommands([serve]),
+  Command.withSubcommands([serve, resolve]),
   Command.run({ version: VERSION }),
-  Effect.catchTag(["SetupError", "JournalError"], ({ message }) =>
+  Effect.catchTag(["SetupError", "JournalError", "RelayError"], ({ message }) =>
     Effect.sync(() => {
       console.error(`agent-relay: ${message}`)
       process.exitCode = 1

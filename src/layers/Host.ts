@@ -7,13 +7,11 @@ import { sharedSettings } from "../programs/sharedSettings.ts"
 import { supervise } from "../programs/supervise.ts"
 import { Settings } from "../services/Config.ts"
 import type { JournalError } from "../services/Errors.ts"
-import { Host, Processes } from "../services/Host.ts"
+import { Host, Processes, SILENCE_MS } from "../services/Host.ts"
 import { Journal } from "../services/Journal.ts"
 import type { HostRecord, HostReport } from "../services/Roster.ts"
 
 const HEARTBEAT_MS = 2000
-/** A host that has been silent this long loses the lock, although its process exists. */
-const SILENCE_MS = 10_000
 const PEER_CHECK_MS = 200
 const FOREVER_MS = 3_600_000
 
@@ -105,8 +103,8 @@ export const layer: Layer.Layer<Host, JournalError, Settings | Journal | Process
       Effect.gen(function* () {
         yield* reportChanged.waitAtMost(HEARTBEAT_MS)
         yield* journal.hosts.beat(identity, report)
-        // With neighbours, this stands in for any signal of theirs that was missed.
-        if (roster.hosts.length > 1) yield* journal.refresh
+        // This stands in for any signal of another process's that was missed.
+        yield* journal.refresh
       }).pipe(Effect.forever),
     )
     yield* host.supervise(

@@ -12,12 +12,13 @@ import { STATUS_FILE } from "./home.ts"
 export const layer: Layer.Layer<never, never, WorldServices> = Layer.effectDiscard(
   Effect.gen(function* () {
     const { host, settings } = yield* world
+    const { teamId, codexMember, maxHops } = settings
     const write = (status: object): Effect.Effect<void, Error> =>
       Effect.try({
         try: () =>
           replaceFile(
             join(settings.home, STATUS_FILE),
-            `${JSON.stringify({ teamId: settings.teamId, ...status }, null, 2)}\n`,
+            `${JSON.stringify({ ...status, settings: { teamId, codexMember, maxHops } }, null, 2)}\n`,
           ),
         catch: (error) => error as Error,
       })

@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs"
 import { homedir } from "node:os"
 import { join, resolve } from "node:path"
 
@@ -21,3 +22,18 @@ export const relayHome = (home: string | undefined): string =>
 
 export const daemonSocket = (codexHome: string): string =>
   join(codexHome, "app-server-control", "app-server-control.sock")
+
+/** What the last host to hold the lock left in `status.json`. */
+export interface StatusFile {
+  readonly bridgeUrl?: string
+  /** The settings that a reader of the journal needs. */
+  readonly settings?: object
+}
+
+export const readStatusFile = (home: string): StatusFile => {
+  try {
+    return JSON.parse(readFileSync(join(home, STATUS_FILE), "utf8")) as StatusFile
+  } catch {
+    return {}
+  }
+}

@@ -8,6 +8,7 @@ import { accessOf, call, createSession, missingFeatures, wake } from "./adapter.
 import type { DshContext } from "./dsh.ts"
 import { openSession } from "./session.ts"
 import { sightingOf, watchSessions } from "./sessionWatch.ts"
+import { watchToolResults } from "./toolResults.ts"
 import { TurnLog } from "./TurnLog.ts"
 
 /** By then a host has mounted every service that it is going to. */
@@ -19,6 +20,7 @@ export const layer = (ctx: DshContext, agentPreset: string | undefined): Layer.L
     DshAgents,
     Effect.gen(function* () {
       const clock = yield* Clock.Clock
+      const results = yield* watchToolResults(ctx)
       let observer: Observer | undefined
       const newTurnLog = (limit?: number): TurnLog =>
         new TurnLog(
@@ -40,7 +42,7 @@ export const layer = (ctx: DshContext, agentPreset: string | undefined): Layer.L
           yield* Effect.forkScoped(Effect.delay(warnOfMissing, BOOTED_AFTER_MS))
           return yield* watchSessions(ctx, given, () => clock.currentTimeMillisUnsafe())
         }),
-        open: (member) => openSession(ctx, member.nativeId ?? member.id, newTurnLog),
+        open: (member) => openSession(ctx, member.nativeId ?? member.id, newTurnLog, results),
         create: Effect.fnUntraced(function* ({ cwd, title, access }) {
           const id = yield* createSession(ctx, cwd, title, agentPreset)
           const agent = yield* Effect.mapError(wake(ctx, id), ({ message }) => new Unreachable({ message }))

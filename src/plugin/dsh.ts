@@ -63,7 +63,7 @@ export type SessionEvent =
     }
   | {
       readonly type: "tool/call" | "tool/code-dispatch-start" | "tool/ptc-dispatch-start"
-      readonly data: { readonly name: string }
+      readonly data: { readonly name: string; readonly callId?: string }
     }
   | {
       readonly type: "tool/result"

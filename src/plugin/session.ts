@@ -5,6 +5,7 @@ import { messageOf } from "../services/Errors.ts"
 import {
   ATTEMPT_PREFIX,
   type AttemptRef,
+  type CallRef,
   type Conversation,
   Cut,
   type Finding,
@@ -16,6 +17,7 @@ import {
 } from "../services/Harness.ts"
 import { ARCHIVED, call, isArchived, listen, readLog, relayedMessage, wake } from "./adapter.ts"
 import type { Agent, DshContext } from "./dsh.ts"
+import { type ToolResults, wasLost } from "./toolResults.ts"
 import { makeTurnGate } from "./turnGate.ts"
 import { sightingOf } from "./sessionWatch.ts"
 import type { LoggedTurn, TurnLog } from "./TurnLog.ts"
@@ -33,6 +35,7 @@ export const openSession = Effect.fnUntraced(function* (
   ctx: DshContext,
   id: string,
   newTurnLog: (limit?: number) => TurnLog,
+  results: ToolResults,
 ): Effect.fn.Return<Conversation, never, Scope.Scope> {
   const changes = makeListeners()
   const heard = newTurnLog()
@@ -49,7 +52,7 @@ export const openSession = Effect.fnUntraced(function* (
     onAgent({ agent })
   })
   yield* listen(ctx, "session/event", ({ header }, event) => {
-    if (header.id === id && heard.add(event)) changes.emit()
+    if (header.id === id && (heard.add(event) || event.type === "tool/result")) changes.emit()
   })
 
   const when = <A, E>(probe: Effect.Effect<A | undefined, E>): Effect.Effect<A, E> =>
@@ -174,5 +177,18 @@ export const openSession = Effect.fnUntraced(function* (
     }
   })
 
-  return { ready, submit, find, outcome, interrupt }
+  const lostResult = ({ callId }: CallRef): Effect.Effect<boolean, Unreachable> =>
+    when(
+      Effect.gen(function* () {
+        const agent = ctx.agents.get(id)
+        const arrived = results.heard(id, callId)
+        if (arrived === "pending" && agent?.status === "running") return undefined
+        const lost = arrived === "succeeded" ? false : wasLost(yield* readLog(ctx, id), callId)
+        if (lost === undefined && agent?.status === "running") return undefined
+        if (agent !== undefined) yield* flush(agent)
+        return lost ?? true
+      }),
+    ).pipe(Effect.catchTag("Gone", () => Effect.succeed(false)))
+
+  return { ready, submit, find, outcome, lostResult, interrupt }
 })

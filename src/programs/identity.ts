@@ -25,6 +25,7 @@ const decodeMeta = Schema.decodeUnknownOption(
     "x-codex-turn-metadata": Schema.optional(Schema.Unknown),
   }),
 )
+const decodeTurn = Schema.decodeUnknownOption(Schema.Struct({ turn_id: ThreadId }))
 const decodeAccess = Schema.decodeUnknownOption(Schema.Struct({ sandbox_mode: Schema.Literals(accessLevels) }))
 
 /** A member that another host or a harness has only just added is looked for a second time. */
@@ -63,7 +64,9 @@ const callingThread = Effect.fnUntraced(function* (bearer: MemberRecord, rawMeta
     return edits
   }
   if (plan().length > 0) yield* journal.edit(() => Effect.sync(plan))
-  return { member: roster.byNativeId("codex", nativeId) ?? bearer, callId: isRoot ? meta.callId : undefined }
+  const turnId = Option.getOrUndefined(decodeTurn(meta["x-codex-turn-metadata"]))?.turn_id
+  const callId = isRoot && turnId && meta.callId ? `${turnId} ${meta.callId}` : undefined
+  return { member: roster.byNativeId("codex", nativeId) ?? bearer, callId }
 })
 
 export const identify: (credential: Credential) => Identified<Caller> = Effect.fnUntraced(function* (credential) {

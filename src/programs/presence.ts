@@ -33,7 +33,10 @@ export const world: Effect.Effect<World, never, WorldServices> = Effect.withFibe
 })
 
 export const codexState = ({ host }: World): CodexState =>
-  host.leader()?.report.codex ?? { state: "waiting", reason: "The relay is still connecting to Codex." }
+  host.leader()?.report.codex ?? {
+    state: "waiting",
+    reason: host.live().length > 0 ? "The relay is still connecting to Codex." : "The relay is not running.",
+  }
 
 /** Why no host can push to the member now, if none can. */
 export const unreachableBecause = (world: World, member: MemberRecord): string | undefined => {

@@ -41,6 +41,13 @@ export interface AttemptRef {
   readonly createdAt: number
 }
 
+/** A tool call through which a conversation took mail. */
+export interface CallRef {
+  readonly callId: string
+  readonly nativeId: string
+  readonly createdAt: number
+}
+
 export interface Turn {
   readonly status: "completed" | "failed" | "interrupted"
   readonly cause?: string | undefined
@@ -59,6 +66,8 @@ export interface Conversation {
   readonly find: (attempt: AttemptRef) => Effect.Effect<Finding, Unreachable>
   /** Waits for the end of the turn that took the attempt in. */
   readonly outcome: (attempt: AttemptRef) => Effect.Effect<Turn, Unreachable>
+  /** Waits for the call to end. Gives true only if the history shows that its result never arrived. */
+  readonly lostResult: (call: CallRef) => Effect.Effect<boolean, Unreachable>
   /** Stops the attempt's turn, if it is still running and nobody else has joined it. */
   readonly interrupt: (attempt: AttemptRef) => Effect.Effect<void, Unreachable>
 }

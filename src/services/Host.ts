@@ -3,6 +3,9 @@ import type * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { HostRecord, HostReport } from "./Roster.ts"
 
+/** A host that has been silent this long loses the lock, although its process exists. */
+export const SILENCE_MS = 10_000
+
 /** Tells processes on this machine apart, also when the system reuses a process id. */
 export class Processes extends Context.Service<
   Processes,

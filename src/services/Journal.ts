@@ -49,6 +49,8 @@ export interface Attempt {
   readonly state: "submitting" | "cut" | "running"
   readonly task: 0 | 1
   readonly cancelled: 0 | 1
+  /** Set if the conversation pulled the mail itself. The attempt then lasts until that call's result is in its history. */
+  readonly callId: string | null
   readonly createdAt: number
 }
 
@@ -83,6 +85,8 @@ export interface Mailboxes {
     /** A shared mailbox, whose mail goes to whoever pulls first. */
     readonly adopt?: MemberKey | undefined
     readonly batch: string
+    /** The tool call of a conversation whose history can show whether the answer arrived. */
+    readonly call?: { readonly callId: string; readonly nativeId: string } | undefined
     readonly limit: number
     readonly waitMs: number
   }) => Effect.Effect<Mail, JournalError, Scope.Scope>
@@ -112,6 +116,8 @@ export interface Attempts {
   readonly accept: (id: string) => Stored<void>
   /** Ends the attempt if it is in state `from`, and settles the mail that it leaves open. */
   readonly close: (id: string, from: Attempt["state"], settlement: Settlement) => Stored<void>
+  /** Ends a pull's attempt, unless a replay has moved it to another call. Mail whose answer was `lost` goes back. */
+  readonly confirm: (id: string, callId: string, lost: boolean) => Stored<void>
   readonly senders: (ids: ReadonlyArray<string>) => Stored<ReadonlyArray<{ attempt: string; sender: MemberKey }>>
 }
 

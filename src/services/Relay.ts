@@ -16,7 +16,7 @@ export type Credential =
 
 export interface Caller {
   readonly member: MemberRecord
-  /** The tool call in the caller's own history that will hold the result. */
+  /** The tool call in the caller's own history that will hold the result. For Codex: the turn's id, a space and the call's. */
   readonly callId?: string | undefined
 }
 

@@ -157,8 +157,8 @@ describe("the bridge", () => {
     expect(readFileSync(join(relay.home, "relay.log"), "utf8")).toContain(relay.url)
     await relay.stop()
     expect(JSON.parse(readFileSync(join(relay.home, "status.json"), "utf8"))).toEqual({
-      teamId: "relay",
       running: false,
+      settings: { teamId: "relay", maxHops: 20 },
     })
   })
 

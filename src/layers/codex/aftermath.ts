@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
-import type { AttemptRef, Finding, Turn } from "../../services/Harness.ts"
-import { turnInHistory } from "./history.ts"
+import type { AttemptRef, CallRef, Finding, Turn } from "../../services/Harness.ts"
+import { turnInHistory, turnsFrom } from "./history.ts"
 import { type Link, readThread, watching } from "./Link.ts"
 import { load, type LoadError } from "./loading.ts"
 import { textInput } from "./protocol.ts"
@@ -97,3 +97,18 @@ export const interrupt = Effect.fnUntraced(function* (link: Link, attempt: Attem
     yield* link.request("turn/interrupt", { threadId: thread.id, turnId: turn.id })
   }
 })
+
+/** A call that is still pending has no item, and one that was cut never gets one. */
+export const lostResult = (link: Link, { callId, nativeId, createdAt }: CallRef): Effect.Effect<boolean, LoadError> => {
+  const thread = link.table.get(nativeId)
+  const [turnId, itemId] = callId.split(" ", 2)
+  const probe = Effect.gen(function* () {
+    yield* load(link, nativeId)
+    if (thread.info?.ephemeral) return false
+    const [turn] = yield* turnsFrom(link, nativeId, createdAt, ({ id }) => id === turnId)
+    const item = turn?.items.find(({ id }) => id === itemId)
+    if (item !== undefined) return item.status === "failed"
+    return turn?.status === "inProgress" ? undefined : turn?.status === "interrupted" && thread.isLoaded
+  })
+  return Effect.catchTag(watching(link, thread, probe), "Gone", () => Effect.succeed(false))
+}

@@ -2,9 +2,16 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { until } from "../../programs/listeners.ts"
-import { type AttemptRef, type Conversation, Cut, type Input, Unreachable } from "../../services/Harness.ts"
+import {
+  type AttemptRef,
+  type CallRef,
+  type Conversation,
+  Cut,
+  type Input,
+  Unreachable,
+} from "../../services/Harness.ts"
 import { type MemberRecord, OWN_THREAD } from "../../services/Member.ts"
-import { find, interrupt, outcome } from "./aftermath.ts"
+import { find, interrupt, lostResult, outcome } from "./aftermath.ts"
 import { latestTurn } from "./history.ts"
 import { type Link, RECHECK_MS, watching } from "./Link.ts"
 import { load, type LoadError, loadOwnThread, release } from "./loading.ts"
@@ -115,8 +122,8 @@ export const openConversation = Effect.fnUntraced(function* (
   })
 
   const about =
-    <A>(ask: (link: Link, attempt: AttemptRef) => Effect.Effect<A, LoadError>) =>
-    (attempt: AttemptRef): Effect.Effect<A, Unreachable> =>
+    <Ref extends AttemptRef | CallRef, A>(ask: (link: Link, attempt: Ref) => Effect.Effect<A, LoadError>) =>
+    (attempt: Ref): Effect.Effect<A, Unreachable> =>
       withLink((link) => {
         use(link, link.table.get(attempt.nativeId))
         return ask(link, attempt)
@@ -148,6 +155,7 @@ export const openConversation = Effect.fnUntraced(function* (
       }),
     find: about(find),
     outcome: about(outcome),
+    lostResult: about(lostResult),
     interrupt: about(interrupt),
   }
 })

@@ -36,6 +36,7 @@ export const layer: Layer.Layer<Journal, JournalError, Database | Settings> = La
     ])
 
     let team = 0
+    let isHost = false
     const loading = Semaphore.makeUnsafe(1)
     const reload = loading.withPermit(Effect.suspend(() => read(loadRoster(sql, team, roster))))
 
@@ -44,7 +45,7 @@ export const layer: Layer.Layer<Journal, JournalError, Database | Settings> = La
         const touched = members.size > 0 || requests
         // The commit stands even if this read fails; the next heartbeat reads again.
         const changed = rosterChanged ? yield* Effect.orElseSucceed(reload, (): Array<MemberKey> => []) : []
-        if (announce || (touched && roster.hosts.length > 1)) database.ring()
+        if (announce || (touched && (roster.hosts.length > 1 || !isHost))) database.ring()
         for (const key of changed) members.add(key)
         listeners.emit({ members, roster: rosterChanged, expiry, requests })
       }),
@@ -80,6 +81,7 @@ export const layer: Layer.Layer<Journal, JournalError, Database | Settings> = La
           ? Effect.succeed(mail)
           : Effect.as(refresh, mail),
     }
+    const hosts = makeHosts(store)
     const editing = Semaphore.makeUnsafe(1)
 
     return Journal.of({
@@ -101,7 +103,13 @@ export const layer: Layer.Layer<Journal, JournalError, Database | Settings> = La
       ),
       mail: makeMailboxes(store, settings.maxQueuedPerMember),
       attempts: makeAttempts(store),
-      hosts: makeHosts(store),
+      hosts: {
+        ...hosts,
+        beat: (host, report) => {
+          isHost = true
+          return hosts.beat(host, report)
+        },
+      },
       creations: makeCreations(store),
       subscribe: listeners.subscribe,
     })

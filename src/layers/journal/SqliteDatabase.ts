@@ -7,7 +7,7 @@ import * as Schedule from "effect/Schedule"
 import type * as Scope from "effect/Scope"
 import * as Migrator from "effect/sql/Migrator"
 import * as SqlClient from "effect/sql/SqlClient"
-import { existsSync, writeFileSync } from "node:fs"
+import { existsSync, statSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { Settings } from "../../services/Config.ts"
 import { JournalError, messageOf, SetupError } from "../../services/Errors.ts"
@@ -18,6 +18,8 @@ import { migrations } from "./migrations.ts"
 
 const MIGRATIONS_TABLE = "migrations"
 const FORMAT = Object.keys(migrations).length
+
+const CHECK_UP_TO_BYTES = 8 * 1024 * 1024
 
 const BUSY = 5
 const remedyByCode: Readonly<Record<number, string>> = {
@@ -64,7 +66,13 @@ const readFormat = Effect.fnUntraced(function* (file: string) {
   }
   const [latest] = yield* sql<{ id: number | null }>`SELECT MAX(migration_id) AS id FROM ${sql(MIGRATIONS_TABLE)}`
   const format = latest?.id ?? 0
-  if (format <= FORMAT) return format
+  if (format <= FORMAT) {
+    // A larger journal would make every start slow; its damage is found when a damaged page is read.
+    const [check] =
+      statSync(file).size > CHECK_UP_TO_BYTES ? [] : yield* sql<{ quick_check: string }>`PRAGMA quick_check(1)`
+    if (check === undefined || check.quick_check === "ok") return format
+    return yield* new SetupError({ message: damaged(file, check.quick_check.replace(/\s+/g, " ")) })
+  }
   return yield* new SetupError({
     message: `The journal ${file} was written by a newer release (format ${format}; this one knows ${FORMAT}) and was left untouched. Upgrade Agent Relay, or set another home.`,
   })

@@ -3,10 +3,22 @@ import type { Attempt, Attempts } from "../../services/Journal.ts"
 import type { MemberKey } from "../../services/Member.ts"
 import { passing, settling } from "./conditions.ts"
 import { insertNotices } from "./insert.ts"
+import { putBack } from "./pull.ts"
 import { headerColumns, messageColumns, type MessageRow, selectList, toColumns, toMail } from "./rows.ts"
 import type { Store } from "./Store.ts"
 
-const attemptList = selectList(["id", "member", "nativeId", "host", "mode", "state", "task", "cancelled", "createdAt"])
+const attemptList = selectList([
+  "id",
+  "member",
+  "nativeId",
+  "host",
+  "mode",
+  "state",
+  "task",
+  "cancelled",
+  "callId",
+  "createdAt",
+])
 
 export const makeAttempts = (store: Store): Attempts => {
   const { sql, team, read, write } = store
@@ -74,6 +86,14 @@ export const makeAttempts = (store: Store): Attempts => {
           transaction.members.add(attempt.member)
           transaction.expiry ||= mail.some((message) => message.expiresAt !== null)
           yield* insertNotices(store, transaction, toMail(mail), settlement.notices)
+        }),
+      ),
+
+    confirm: (id, callId, lost) =>
+      write(
+        Effect.fnUntraced(function* (transaction) {
+          const ended = yield* sql`DELETE FROM attempts WHERE id = ${id} AND call_id = ${callId} RETURNING id`
+          if (lost && ended.length > 0) yield* putBack(store, id)(transaction)
         }),
       ),
 

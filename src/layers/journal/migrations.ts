@@ -132,6 +132,7 @@ export const migrations = {
       state TEXT NOT NULL,
       task INTEGER NOT NULL,
       cancelled INTEGER NOT NULL,
+      call_id TEXT,
       created_at INTEGER NOT NULL
     ) STRICT, WITHOUT ROWID`,
   ),

@@ -17,26 +17,31 @@ export const forward = ({ sql }: Store, from: MemberKey, to: MemberKey): Work<vo
     if (moved.length > 0) transaction.members.add(to)
   })
 
+export const putBack = ({ sql }: Store, batch: string): Work<void> =>
+  Effect.fnUntraced(function* (transaction) {
+    const returned = yield* sql<{ recipient: MemberKey }>`
+      UPDATE messages SET ${settling(sql, { state: "queued" }, transaction.now)} WHERE attempt = ${batch} RETURNING recipient`
+    yield* sql`DELETE FROM attempts WHERE id = ${batch}`
+    for (const { recipient } of returned) transaction.members.add(recipient)
+    transaction.expiry = true
+  })
+
 export const makePull = (store: Store): Mailboxes["pull"] => {
-  const { sql, write, writeWhenReady } = store
+  const { sql, team, write, writeWhenReady } = store
   /** Batches taken but not yet handed over. A replay removes its batch: after that it must not go back. */
   const unconfirmed = new Set<string>()
 
-  const putBack = (batch: string): Work<void> =>
-    Effect.fnUntraced(function* (transaction) {
-      if (!unconfirmed.has(batch)) return
-      const returned = yield* sql<{ recipient: number }>`
-        UPDATE messages SET ${settling(sql, { state: "queued" }, transaction.now)}
-        WHERE attempt = ${batch} RETURNING recipient`
-      for (const { recipient } of returned) transaction.members.add(recipient)
-      transaction.expiry = true
-    })
+  const undo = (batch: string): Effect.Effect<void> =>
+    // If this fails too, the batch stays accepted, and a replay still gets it.
+    Effect.ignore(write((transaction) => (unconfirmed.has(batch) ? putBack(store, batch)(transaction) : Effect.void)))
 
-  return ({ gate, adopt, batch, limit, waitMs }) => {
+  return ({ gate, adopt, batch, call, limit, waitMs }) => {
     const take: Work<{ mail: Mail; replayed: boolean } | undefined> = Effect.fnUntraced(function* (transaction) {
       const earlier = yield* sql<MessageRow>`SELECT ${messageColumns(sql)} FROM messages WHERE attempt = ${batch}`
       if (earlier.length > 0) {
         unconfirmed.delete(batch)
+        if (call)
+          yield* sql`UPDATE attempts SET call_id = ${call.callId}, created_at = ${transaction.now} WHERE id = ${batch}`
         return { mail: toMail(earlier), replayed: true }
       }
       if (adopt !== undefined) yield* forward(store, adopt, gate().recipient)(transaction)
@@ -50,6 +55,13 @@ export const makePull = (store: Store): Mailboxes["pull"] => {
         UPDATE messages SET state = 'accepted', attempt = ${batch}, delivered_by = 'pull', settled_at = ${transaction.now}
         WHERE ${open} AND seq <= ${last.seq} RETURNING ${messageColumns(sql)}`
       unconfirmed.add(batch)
+      if (call) {
+        const { recipient } = gate()
+        yield* sql`
+          INSERT INTO attempts (id, team, member, native_id, mode, state, task, cancelled, call_id, created_at)
+          VALUES (${batch}, ${team}, ${recipient}, ${call.nativeId}, 'quiet', 'running', 0, 0, ${call.callId}, ${transaction.now})`
+        transaction.members.add(recipient)
+      }
       return { mail: toMail(taken), replayed: false }
     })
 
@@ -58,10 +70,7 @@ export const makePull = (store: Store): Mailboxes["pull"] => {
       replayed
         ? Effect.void
         : Effect.addFinalizer((exit) =>
-            // If this fails too, the batch stays accepted, and a replay still gets it.
-            (Exit.isSuccess(exit) ? Effect.void : Effect.ignore(write(putBack(batch)))).pipe(
-              Effect.map(() => unconfirmed.delete(batch)),
-            ),
+            (Exit.isSuccess(exit) ? Effect.void : undo(batch)).pipe(Effect.map(() => unconfirmed.delete(batch))),
           ),
     ).pipe(
       Effect.tapError(() => Effect.sync(() => unconfirmed.delete(batch))),

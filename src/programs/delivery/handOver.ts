@@ -40,6 +40,7 @@ export const handOver = Effect.fn("relay.deliver")(function* (
     state: "submitting",
     task: batch[0]?.kind === "task" ? 1 : 0,
     cancelled: 0,
+    callId: null,
     createdAt: current.now,
   }
   const { id } = attempt

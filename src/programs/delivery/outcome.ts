@@ -24,6 +24,10 @@ export const recordOutcome = Effect.fnUntraced(function* (
 ): Effect.fn.Return<void, Unreachable | JournalError, Journal | Settings> {
   const journal = yield* Journal
   const { maxBodyBytes } = yield* Settings
+  const { callId } = attempt
+  if (callId !== null) {
+    return yield* journal.attempts.confirm(attempt.id, callId, yield* conversation.lostResult({ ...attempt, callId }))
+  }
   const turn = yield* conversation.outcome(attempt)
   const now = yield* Clock.currentTimeMillis
   const joined = attempt.task && turn.sharedWith.length > 0 ? yield* journal.attempts.senders(turn.sharedWith) : []

@@ -21,6 +21,13 @@ export const isOperator = ({ member }: Caller): boolean => member.id === OPERATO
 /** Whose mail the caller may see: its own, or everyone's for the operator. */
 export const partyOf = (caller: Caller): MemberKey | undefined => (isOperator(caller) ? undefined : caller.member.key)
 
+/** The call through which mail is being taken, if the relay can later find it in the caller's history. */
+export const traceableCall = ({
+  member: { delivery, nativeId },
+  callId,
+}: Caller): { callId: string; nativeId: string } | undefined =>
+  delivery === "push" && nativeId !== null && callId !== undefined ? { callId, nativeId } : undefined
+
 /** Other members' mail is reported exactly as mail that does not exist. */
 export const visibleMessage = Effect.fnUntraced(function* (
   caller: Caller,

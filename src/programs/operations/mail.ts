@@ -10,7 +10,7 @@ import { failureNotices } from "../notices.ts"
 import { post } from "../posting.ts"
 import { codexMember, world } from "../presence.ts"
 import { headerView, messageView } from "../views.ts"
-import { type Handler, partyOf, visibleMessage } from "./Handler.ts"
+import { type Handler, partyOf, traceableCall, visibleMessage } from "./Handler.ts"
 
 const DEFAULT_INBOX_LIMIT = 20
 
@@ -21,13 +21,15 @@ export const send: Handler<"send"> = Effect.fnUntraced(function* (caller, letter
   return isGroup(letter.to) || copies[0] === undefined ? { copies } : copies[0]
 })
 
-export const inbox: Handler<"inbox"> = Effect.fnUntraced(function* ({ member }, params) {
+export const inbox: Handler<"inbox"> = Effect.fnUntraced(function* (caller, params) {
+  const { member } = caller
   const journal = yield* Journal
   const current = yield* world
   const shared = member.harness === "codex" && member.origin === "found" ? codexMember(current) : undefined
   const mail = yield* journal.mail.pull({
     gate: () => pullGate(journal.roster.byKey(member.key)),
     adopt: shared?.key,
+    call: traceableCall(caller),
     batch: `pull-${params.requestId === undefined ? randomUUID() : messageId("pull", member.key, params.requestId)}`,
     limit: params.limit ?? DEFAULT_INBOX_LIMIT,
     waitMs: params.waitMs ?? 0,

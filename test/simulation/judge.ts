@@ -1,0 +1,43 @@
+export interface Sent {
+  id: string
+  to: string
+  mode: string
+  kind: string
+}
+
+/** Triggers that note, inside the claim's own transaction, what no history can show. */
+export const witnesses = [
+  "CREATE TABLE witnessed (what TEXT, id TEXT)",
+  `CREATE TRIGGER witness AFTER INSERT ON attempts WHEN NEW.call_id IS NULL BEGIN
+    INSERT INTO witnessed SELECT 'passed', id FROM messages WHERE recipient = NEW.member AND state = 'uncertain';
+    INSERT INTO witnessed SELECT 'usurped', id FROM members
+      WHERE key = NEW.member AND harness = 'codex' AND NEW.host IS NOT (SELECT holder FROM locks);
+  END`,
+]
+
+/** The ways in which the promise was broken. `received` has each recipient's message ids, in its own order. */
+export function judge(
+  sent: Sent[],
+  received: Map<string, (string | undefined)[]>,
+  replies: { replyTo?: string | undefined; kind: string }[],
+  witnessed: readonly { what: string; id: string }[],
+): string[] {
+  const problems = witnessed
+    .filter(({ what }) => what === "usurped")
+    .map(({ id }) => `usurped: a host without the lock claimed mail for ${id}`)
+  for (const { id, to, kind } of sent) {
+    const copies = received.get(to)?.filter((other) => other === id).length
+    if (copies !== 1) problems.push(`${copies ? "doubled" : "lost"}: ${id} to ${to}`)
+    const outcomes = replies.filter(({ replyTo }) => replyTo === id).length
+    if (kind === "task" && outcomes !== 1) problems.push(`outcomes: the task ${id} has ${outcomes}`)
+  }
+  // Steers may pass anything, and uncertain mail may be passed.
+  const ordered = sent.filter(({ id, mode }) => mode === "followup" && !witnessed.some((row) => row.id === id))
+  for (const [to, ids] of received) {
+    const expected = ordered.filter((message) => message.to === to).map(({ id }) => id)
+    const actual = [...new Set(ids)].filter((id) => id !== undefined && expected.includes(id))
+    if (actual.length === expected.length && actual.join() !== expected.join())
+      problems.push(`out of order: mail to ${to}`)
+  }
+  return problems
+}
