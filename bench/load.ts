@@ -5,30 +5,35 @@ import { median } from "./rounds.ts"
 import { recipient, sender } from "./servers.ts"
 
 const REPLY_TIMEOUT_MS = 10_000
-const BODY = "x".repeat(1024)
+export const BODY = "x".repeat(1024)
 
-/** Calls over kept-alive connections. `call` gives the reply's text; any status but 200 rejects. */
-export function connect(url: string, token: string) {
+/** Posts JSON over kept-alive connections. `post` gives the reply's text; any status but 200 rejects. */
+export function keepAlive(url: string, extraHeaders: Record<string, string> = {}) {
   const agent = new Agent({ keepAlive: true })
   const { hostname, port, pathname: path } = new URL(url)
-  const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" }
+  const headers = { ...extraHeaders, "content-type": "application/json" }
   const options = { agent, headers, hostname, port, path, method: "POST", timeout: REPLY_TIMEOUT_MS }
 
-  const call = (method: string, params: object) =>
+  const post = (payload: { method: string; [field: string]: unknown }) =>
     new Promise<string>((resolve, reject) => {
       const outgoing = request(options, (response) => {
         let text = ""
         response.setEncoding("utf8").on("data", (chunk: string) => (text += chunk))
         response.on("error", reject).on("end", () => {
           if (response.statusCode === 200) resolve(text)
-          else reject(new Error(`${method} answered ${response.statusCode}: ${text}`))
+          else reject(new Error(`${payload.method} answered ${response.statusCode}: ${text}`))
         })
       })
-      outgoing.on("timeout", () => outgoing.destroy(new Error(`${method} was not answered`)))
-      outgoing.on("error", reject).end(JSON.stringify({ method, params }))
+      outgoing.on("timeout", () => outgoing.destroy(new Error(`${payload.method} was not answered`)))
+      outgoing.on("error", reject).end(JSON.stringify(payload))
     })
 
-  return { call, close: () => agent.destroy() }
+  return { post, close: () => agent.destroy() }
+}
+
+export function connect(url: string, token: string) {
+  const { post, close } = keepAlive(url, { authorization: `Bearer ${token}` })
+  return { call: (method: string, params: object) => post({ method, params }), close }
 }
 
 /** `send` posts a new 1 KiB message to the recipient. */

@@ -4,12 +4,14 @@ import { report } from "./report.ts"
 import { companion } from "./rows/companion.ts"
 import { acknowledgement, waitingInbox } from "./rows/latency.ts"
 import { sends, sendsWithSlowFsync } from "./rows/throughput.ts"
+import { wake } from "./rows/wake.ts"
 
 const rows = new Map<string, Row>([
   ["sends", sends],
   ["slow-fsync", sendsWithSlowFsync],
   ["ack", acknowledgement],
   ["inbox", waitingInbox],
+  ["wake", wake],
   ["companion", companion],
 ])
 
