@@ -3,6 +3,8 @@ import * as NodeServices from "@effect/platform-node/NodeServices"
 import * as Command from "effect/cli/Command"
 import * as Flag from "effect/cli/Flag"
 import * as Effect from "effect/Effect"
+import * as Cause from "effect/Cause"
+import * as Exit from "effect/Exit"
 import * as Option from "effect/Option"
 import * as Argument from "effect/cli/Argument"
 import { relayHome } from "../layers/home.ts"
@@ -50,5 +52,9 @@ Command.make("agent-relay").pipe(
     }),
   ),
   Effect.provide(NodeServices.layer),
-  NodeRuntime.runMain,
+  // Being asked to stop is how `serve` and `tail` end well.
+  NodeRuntime.runMain({
+    teardown: (exit, onExit) =>
+      onExit(Exit.isFailure(exit) && !Cause.hasInterruptsOnly(exit.cause) ? 1 : Number(process.exitCode ?? 0)),
+  }),
 )

@@ -1,9 +1,9 @@
-import { execFileSync, spawnSync } from "node:child_process"
 import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it } from "vitest"
 import { using } from "../support/cleanup.ts"
 import { dial } from "../support/hosts/codexClient.ts"
+import { descendants, processes } from "../support/hosts/processes.ts"
 import { freePort, until } from "../support/hosts/wait.ts"
 import { realCodex, type RealCodex } from "../support/realCodex.ts"
 import { answeringScript } from "../support/roundTrip.ts"
@@ -22,25 +22,16 @@ async function twoRounds(codex: RealCodex, to: string): Promise<string> {
   return threads[0] ?? ""
 }
 
-const descendants = (pid: number): { pid: number; command: string }[] => {
-  const rows = execFileSync("ps", ["-eo", "pid=,ppid=,args="], { encoding: "utf8" }).trim().split("\n")
-  const all = rows
-    .map((row) => /(\d+)\s+(\d+)\s(.*)/.exec(row) ?? [])
-    .map(([, id, parent, command = ""]) => ({ pid: Number(id), parent: Number(parent), command }))
-  const below = (root: number): typeof all =>
-    all.filter(({ parent }) => parent === root).flatMap((child) => [child, ...below(child.pid)])
-  return below(pid)
-}
-
 async function killAndExpectNoOrphans(codex: RealCodex): Promise<void> {
   const children = descendants(codex.relay().pid)
   expect(children.some(({ command }) => command.includes("app-server"))).toBe(true)
   const token = readFileSync(join(codex.relayHome, "codex.token"), "utf8").trim()
   expect(children.filter(({ command }) => command.includes(token))).toEqual([])
   await codex.relay().stop("SIGKILL")
-  const isRunning = ({ pid }: { pid: number }) =>
-    /^[^Z]/.test(spawnSync("ps", ["-o", "stat=", "-p", String(pid)], { encoding: "utf8" }).stdout.trim())
-  await until("the spawned server to end", () => !children.some(isRunning))
+  await until(
+    "the spawned server to end",
+    () => !processes().some(({ pid }) => children.some((child) => child.pid === pid)),
+  )
 }
 
 describe.each(["absent", "stdio", "http"] as const)("with the user's agent-relay entry %s", (usersEntry) => {

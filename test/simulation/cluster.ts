@@ -143,7 +143,7 @@ export const makeCluster = Effect.fnUntraced(function* (
         )
       },
       suspend(millis) {
-        if (host.awake.closeUnsafe()) background(Effect.delay(host.awake.open, millis))
+        if (host.isAlive && host.awake.closeUnsafe()) background(Effect.delay(host.awake.open, millis))
       },
       reload() {
         if (host.relay === undefined || relayScope === undefined) return

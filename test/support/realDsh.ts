@@ -23,12 +23,17 @@ export async function realDsh(
   const home = await createDshHome()
   await home.addBundle(bundle)
   await home.writePatch([relayRow(config)])
-  const relayHome = join(home.dshHome, "agent-relay")
+  const relayHome = "home" in config ? String(config.home) : join(home.dshHome, "agent-relay")
   const relay = homeCallers(relayHome)
   const booted: DshHost[] = []
   const boot = async (profile?: string) =>
     booted[booted.push(await home.boot({ modelUrl: model.url, profile })) - 1] as DshHost
-  let host = await boot()
+  const close = async () => {
+    await Promise.all(booted.map((each) => each.stop("SIGKILL")))
+    await model.stop()
+    await home.remove()
+  }
+  let host = await boot().catch((error) => close().then(() => Promise.reject(error)))
 
   const conversation = (sessionId: string): Conversation => ({
     nativeId: sessionId,
@@ -67,10 +72,6 @@ export async function realDsh(
       host = await boot()
       if (expecting.relay) await relay.listening()
     },
-    async close() {
-      await Promise.all(booted.map((each) => each.stop("SIGKILL")))
-      await model.stop()
-      await home.remove()
-    },
+    close,
   }
 }

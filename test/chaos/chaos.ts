@@ -1,0 +1,138 @@
+// Real DSH, `agent-relay serve` and a real Codex daemon share one relay home, and are killed and suspended in turn.
+import { setTimeout as sleep } from "node:timers/promises"
+import { judge } from "../simulation/judge.ts"
+import { until } from "../support/hosts/wait.ts"
+import { seeded } from "../support/random.ts"
+import { realCodex } from "../support/realCodex.ts"
+import { realDsh } from "../support/realDsh.ts"
+import { makeScript, messagesIn } from "../support/script.ts"
+import { persistently, startTraffic } from "./traffic.ts"
+
+export interface ChaosOptions {
+  /** How many SIGKILLs and SIGTERMs. A suspension follows every fifth. */
+  kills: number
+  seed: number
+  progress?: (line: string) => void
+}
+
+const PAST_THE_LOCK_MS = 13_000
+const SETTLE_MS = 120_000
+
+type Own = <Stage extends { close(): Promise<unknown> }>(stage: Stage) => Stage
+
+export async function runChaos(options: ChaosOptions) {
+  const stages: Parameters<Own>[0][] = []
+  try {
+    return await wreak(options, (stage) => (stages.unshift(stage), stage))
+  } finally {
+    for (const stage of stages) await stage.close()
+  }
+}
+
+async function wreak({ kills, seed, progress }: ChaosOptions, own: Own) {
+  const random = seeded(seed)
+  const script = makeScript(() => sleep(random.below(150), { text: "Done." }))
+  const codex = own(await realCodex({ script, usersEntry: "http" }))
+  await codex.startServer()
+  await codex.startRelay()
+  const dsh = own(await realDsh(codex.relayConfig, { script }))
+  const sessions = [await dsh.open("Session one"), await dsh.open("Session two")]
+  const threads = [await codex.open("Thread one"), await codex.open("Thread two")]
+  const conversations = [...sessions, ...threads]
+  for (const conversation of conversations) await conversation.prompt("Hello")
+  for (const { nativeId } of conversations) await codex.member(nativeId)
+  const traffic = startTraffic(codex, [...conversations.map(({ nativeId }) => nativeId), "bob"], random)
+
+  const targets = {
+    dsh: {
+      process: dsh.host,
+      restart: (signal: NodeJS.Signals) => dsh.restart(signal, undefined, { relay: false }),
+      served: sessions,
+    },
+    codex: {
+      process: codex.server,
+      restart: (signal: NodeJS.Signals) =>
+        codex
+          .server()
+          .stop(signal)
+          .then(() => codex.startServer()),
+      served: threads,
+    },
+    relay: {
+      process: codex.relay,
+      restart: (signal: NodeJS.Signals) =>
+        codex
+          .relay()
+          .stop(signal)
+          .then(() => codex.startRelay()),
+      served: threads,
+    },
+  }
+  const names = ["dsh", "codex", "relay"] as const
+  const recoveryMs = { dsh: [] as number[], codex: [] as number[], relay: [] as number[] }
+  let suspensions = 0
+
+  for (let kill = 0; kill < kills; kill++) {
+    await sleep(300 + random.below(900))
+    const name = names[kill % 3] ?? "dsh"
+    const signal = kill % 6 < 3 || random.chance(0.3) ? "SIGKILL" : "SIGTERM"
+    const { restart, served } = targets[name]
+    await restart(signal)
+    const back = performance.now()
+    const flowing = await until(
+      `mail to flow after ${signal} of ${name}`,
+      () =>
+        script.requests.find(
+          ({ at, nativeId }) => at > back && served.some((conversation) => conversation.nativeId === nativeId),
+        ),
+      SETTLE_MS,
+    )
+    recoveryMs[name].push(flowing.at - back)
+    progress?.(`${kill + 1}/${kills} ${signal} ${name}: flowing after ${Math.round(flowing.at - back)} ms`)
+
+    if (kill % 5 === 4) {
+      const { signal: send } = targets[random.pick(names)].process()
+      send("SIGSTOP")
+      await sleep(++suspensions % 4 === 0 ? PAST_THE_LOCK_MS : 200 + random.below(2000))
+      send("SIGCONT")
+    }
+  }
+
+  await traffic.stopSending()
+  const counts = () => persistently(codex.health).then((health) => health.counts)
+  const answered = () =>
+    traffic.sent.every(({ id, kind }) => kind !== "task" || traffic.pulled.alice.some(({ replyTo }) => replyTo === id))
+  const isSettled = async () =>
+    counts().then(({ queued, delivering, uncertain }) => queued + delivering + uncertain === 0 && answered())
+  // Whatever has not settled by then is for the verdict to name.
+  await until("the mail to settle", isSettled, SETTLE_MS).catch(() => {})
+  await traffic.stopReading()
+
+  const received = new Map<string, (string | undefined)[]>([["bob", traffic.pulled.bob.map(({ id }) => id)]])
+  for (const { nativeId: threadId } of threads)
+    await codex.user().request("thread/resume", { threadId, excludeTurns: true })
+  for (const { nativeId, history } of conversations)
+    received.set(
+      nativeId,
+      (await history())
+        .flat()
+        .flatMap(messagesIn)
+        .map(({ id }) => id),
+    )
+  const problems = judge(traffic.sent, received, traffic.pulled.alice, [])
+  const count = (verdict: string) => problems.filter((problem) => problem.startsWith(verdict)).length
+
+  return {
+    suspensions,
+    recoveryMs,
+    problems: problems.filter((problem) => !problem.startsWith("out of order")),
+    messages: traffic.sent.length,
+    tasks: traffic.sent.filter(({ kind }) => kind === "task").length,
+    verdict: {
+      lost: count("lost"),
+      doubled: count("doubled"),
+      uncertain: (await counts()).uncertain,
+      withoutOneOutcome: count("outcomes"),
+    },
+  }
+}

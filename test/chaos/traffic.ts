@@ -1,0 +1,54 @@
+import { setTimeout as sleep } from "node:timers/promises"
+import type { Message, MessageHeader } from "../../src/index.ts"
+import type { Sent } from "../simulation/judge.ts"
+import type { Callers } from "../support/callers.ts"
+import { until } from "../support/hosts/wait.ts"
+import type { Random } from "../support/random.ts"
+
+const MAX_MESSAGES_EACH = 20_000
+const CALL_PATIENCE_MS = 120_000
+
+/** Repeats a call, which carries its requestId, until some host answers. A refusal other than 503 is a fault. */
+export const persistently = <A>(call: () => Promise<A>): Promise<A> =>
+  until(
+    "the bridge to answer",
+    () => call().catch((error) => ((error.status ?? 503) === 503 ? undefined : Promise.reject(error))),
+    CALL_PATIENCE_MS,
+  )
+
+/** Steady mail from alice to each recipient, while alice and bob keep reading their inboxes. */
+export function startTraffic(relay: Callers, recipients: string[], random: Random) {
+  const sent: Sent[] = []
+  const pulled = { alice: [] as Message[], bob: [] as Message[] }
+  let sending = true
+  let reading = true
+
+  const senders = recipients.map(async (to) => {
+    for (let count = 0; sending && count < MAX_MESSAGES_EACH; count++) {
+      const mode = random.chance(0.15) ? "steer" : "followup"
+      const kind = to !== "bob" && random.chance(0.1) ? "task" : "message"
+      const body = `${to} ${count}`
+      const { id } = (await persistently(() =>
+        relay.alice("send", { to, body, mode, kind, requestId: body }),
+      )) as MessageHeader
+      sent.push({ id, to, mode, kind })
+      await sleep(100 + random.below(500))
+    }
+  })
+  const readers = (["alice", "bob"] as const).map(async (member) => {
+    for (let count = 0, last = false; ; count++, last = !reading) {
+      const { messages } = await persistently(() =>
+        relay[member]("inbox", { waitMs: 500, limit: 1000, requestId: `pull ${count}` }),
+      )
+      pulled[member].push(...messages)
+      if (last && messages.length === 0) return
+    }
+  })
+
+  return {
+    sent,
+    pulled,
+    stopSending: () => ((sending = false), Promise.all(senders)),
+    stopReading: () => ((reading = false), Promise.all(readers)),
+  }
+}
