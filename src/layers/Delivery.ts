@@ -3,9 +3,11 @@ import type * as Fiber from "effect/Fiber"
 import * as FiberSet from "effect/FiberSet"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
+import { raiseHolds } from "../programs/approvals/raiseHolds.ts"
+import { showApprovals } from "../programs/approvals/showApprovals.ts"
 import { courier } from "../programs/delivery/courier.ts"
 import { grantCreations } from "../programs/delivery/creations.ts"
-import { expireMail, followRoster } from "../programs/delivery/housekeeping.ts"
+import { expireMail, followRoster, keepIndex } from "../programs/delivery/housekeeping.ts"
 import { makeLookout } from "../programs/delivery/lookout.ts"
 import { isHeldElsewhere } from "../programs/enrollment.ts"
 import { makeSignal, type Signal } from "../programs/listeners.ts"
@@ -97,6 +99,9 @@ export const layer: Layer.Layer<Delivery, never, WorldServices | CodexThreads> =
     yield* host.supervise("delivery", Effect.forever(Effect.andThen(sweep, sweepDue.wait)))
     yield* host.supervise("expiry", expireMail)
     yield* host.supervise("roster", followRoster)
+    yield* host.supervise("holds", host.whileLeading(raiseHolds))
+    yield* host.supervise("search", host.whileLeading(keepIndex))
+    for (const harness of harnesses) if (harness.show) yield* host.supervise("approvals", showApprovals(harness))
     yield* host.supervise("creation", grantCreations(harnesses, lookout))
 
     return Delivery.of({

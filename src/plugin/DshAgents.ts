@@ -5,6 +5,7 @@ import { dshHome } from "../layers/home.ts"
 import { ATTEMPT_PREFIX, DshAgents, type Observer, Unreachable } from "../services/Harness.ts"
 import { isWider } from "../services/Member.ts"
 import { accessOf, call, createSession, missingFeatures, wake } from "./adapter.ts"
+import { showCard } from "./approvalCard.ts"
 import type { DshContext } from "./dsh.ts"
 import { openSession } from "./session.ts"
 import { sightingOf, watchSessions } from "./sessionWatch.ts"
@@ -42,7 +43,15 @@ export const layer = (ctx: DshContext, agentPreset: string | undefined): Layer.L
           yield* Effect.forkScoped(Effect.delay(warnOfMissing, BOOTED_AFTER_MS))
           return yield* watchSessions(ctx, given, () => clock.currentTimeMillisUnsafe())
         }),
-        open: (member) => openSession(ctx, member.nativeId ?? member.id, newTurnLog, results),
+        open: (member) =>
+          openSession(
+            ctx,
+            member.nativeId ?? member.id,
+            newTurnLog,
+            results,
+            (prompt) => observer?.decide(prompt) ?? Effect.never,
+          ),
+        show: (sessionId, approval) => showCard(ctx, sessionId, approval),
         create: Effect.fnUntraced(function* ({ cwd, title, access }) {
           const id = yield* createSession(ctx, cwd, title, agentPreset)
           const agent = yield* Effect.mapError(wake(ctx, id), ({ message }) => new Unreachable({ message }))

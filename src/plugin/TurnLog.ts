@@ -1,4 +1,4 @@
-import type { Turn } from "../services/Harness.ts"
+import { ATTEMPT_PREFIX, type Turn } from "../services/Harness.ts"
 import type { SessionEvent } from "./dsh.ts"
 
 const REMEMBERED_TURNS = 16
@@ -11,6 +11,10 @@ export interface LoggedTurn {
   /** Its start was seen, so `inputs` is complete. */
   readonly whole: boolean
 }
+
+/** The attempt that started a running turn, if all of that turn's input is the relay's. */
+export const relaysAttempt = ({ whole, end, inputs }: LoggedTurn): string | undefined =>
+  whole && !end && inputs.every((input) => input.startsWith(ATTEMPT_PREFIX)) ? inputs[0] : undefined
 
 const endOf = ({ kind, error }: { kind: string; error?: { message: string } }): LoggedTurn["end"] => {
   if (kind === "completed") return { status: "completed" }

@@ -45,10 +45,11 @@ export const listen = <K extends keyof Events>(
   ctx: DshContext,
   name: K,
   listener: Events[K],
+  options?: { prepend: boolean },
 ): Effect.Effect<void, never, Scope.Scope> =>
   Effect.asVoid(
     Effect.acquireRelease(
-      Effect.sync(() => ctx.on(name, listener)),
+      Effect.sync(() => ctx.on(name, listener, options)),
       (dispose) => Effect.sync(dispose),
     ),
   )
@@ -60,6 +61,7 @@ export const missingFeatures = (ctx: DshContext): Array<string> => {
     "listing unloaded sessions or checking their history": has("sessionQuery"),
     "waking unloaded sessions": has("sessionController", "typert"),
     "creating sessions": has("sessionController", "apiProxy"),
+    "showing approvals in a session": has("userQuestions"),
   }).flatMap(([feature, isThere]) => (isThere ? [] : feature))
 }
 

@@ -63,7 +63,12 @@ export type SessionEvent =
     }
   | {
       readonly type: "tool/call" | "tool/code-dispatch-start" | "tool/ptc-dispatch-start"
-      readonly data: { readonly name: string; readonly callId?: string }
+      readonly data: {
+        readonly name: string
+        readonly callId?: string
+        readonly subCallId?: string
+        readonly arguments?: unknown
+      }
     }
   | {
       readonly type: "tool/result"
@@ -83,7 +88,36 @@ export interface StepDecision {
   readonly messages?: ReadonlyArray<unknown>
 }
 
+export interface UserQuestion {
+  readonly id: string
+  readonly question: string
+  readonly header?: string
+  readonly detail?: string
+  readonly options?: ReadonlyArray<{ readonly label: string }>
+}
+
+export interface UserAnswers {
+  readonly answers: ReadonlyArray<{
+    readonly id: string
+    readonly selected: ReadonlyArray<string>
+    readonly custom?: string
+  }>
+}
+
+export interface ApprovalRequest {
+  readonly agent: Agent
+  readonly toolName: string
+  readonly callId?: string
+  readonly reason?: string
+  signal?: AbortSignal
+}
+
 export interface Events {
+  "approval/request": (request: ApprovalRequest, next: () => Promise<string>) => Promise<string>
+  "tools/execute": (
+    execution: { readonly agent?: Agent; readonly name: string; readonly arguments: unknown; signal?: AbortSignal },
+    next: () => Promise<object>,
+  ) => Promise<object>
   "agent/created": (event: { agent: Agent }) => void
   "agent/disposed": (event: { agent: Agent }) => void
   "agent/status": (event: { agent: Agent }) => void
@@ -122,6 +156,9 @@ export type ProxyCall<P, A> = (request: { rpcId: string; payload: P }) => Promis
 export interface OptionalServices {
   dshHomePath: (...path: Array<string>) => string
   sessionPersistence: object
+  userQuestions: {
+    ask(request: { agent: Agent; signal: AbortSignal; questions: ReadonlyArray<UserQuestion> }): Promise<UserAnswers>
+  }
   sessionQuery: {
     listSessions(): Promise<ReadonlyArray<{ header: SessionHeader }>>
     readSession(id: string): Promise<{ events: ReadonlyArray<SessionEvent> }>
@@ -163,6 +200,6 @@ export interface DshContext {
   readonly sessions: { flush(session: Session): Promise<unknown> }
   readonly tools: { register(tool: Tool): () => void; get(name: string): unknown }
   get<K extends keyof OptionalServices>(name: K): OptionalServices[K] | undefined
-  on<K extends keyof Events>(name: K, listener: Events[K]): () => void
+  on<K extends keyof Events>(name: K, listener: Events[K], options?: { prepend: boolean }): () => void
   effect(setup: () => () => void | Promise<void>): unknown
 }

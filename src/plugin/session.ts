@@ -3,7 +3,6 @@ import type * as Scope from "effect/Scope"
 import { makeListeners, until } from "../programs/listeners.ts"
 import { messageOf } from "../services/Errors.ts"
 import {
-  ATTEMPT_PREFIX,
   type AttemptRef,
   type CallRef,
   type Conversation,
@@ -11,16 +10,18 @@ import {
   type Finding,
   Gone,
   type Input,
+  type Observer,
   type Turn,
   Unreachable,
   Withdrawn,
 } from "../services/Harness.ts"
 import { ARCHIVED, call, isArchived, listen, readLog, relayedMessage, wake } from "./adapter.ts"
 import type { Agent, DshContext } from "./dsh.ts"
+import { routePrompts } from "./prompts.ts"
 import { type ToolResults, wasLost } from "./toolResults.ts"
 import { makeTurnGate } from "./turnGate.ts"
 import { sightingOf } from "./sessionWatch.ts"
-import type { LoggedTurn, TurnLog } from "./TurnLog.ts"
+import { type LoggedTurn, relaysAttempt, type TurnLog } from "./TurnLog.ts"
 
 const RECHECK_MS = 5000
 /** DSH gives a shutdown five seconds. A host that is still here after that was not shutting down. */
@@ -36,10 +37,12 @@ export const openSession = Effect.fnUntraced(function* (
   id: string,
   newTurnLog: (limit?: number) => TurnLog,
   results: ToolResults,
+  decide: Observer["decide"],
 ): Effect.fn.Return<Conversation, never, Scope.Scope> {
   const changes = makeListeners()
   const heard = newTurnLog()
   const gate = yield* makeTurnGate(ctx, id)
+  yield* routePrompts(ctx, id, heard, decide)
   let submitted: { readonly id: string; discarded: boolean } | undefined
 
   const onAgent = ({ agent }: { agent: Agent }): void => {
@@ -172,7 +175,7 @@ export const openSession = Effect.fnUntraced(function* (
     const turn = live?.whole
       ? live
       : yield* Effect.catchTag(storedTurn(attempt.id), "Gone", () => Effect.succeed(undefined))
-    if (turn && !turn.end && turn.inputs.every((input) => input.startsWith(ATTEMPT_PREFIX))) {
+    if (turn && relaysAttempt(turn) === attempt.id) {
       ctx.agents.get(id)?.cancel({ kind: "user" }, { keepInbox: true })
     }
   })

@@ -16,7 +16,7 @@ export const chainLimit = ({ settings }: Pick<World, "settings">): Chain => ({
   chatter: settings.maxHops,
 })
 
-const requiredTrust = ({ policy, access }: MemberRecord): Trust => {
+export const requiredTrust = ({ policy, access }: MemberRecord): Trust => {
   if (policy === "hold" || policy === "refuse") return Trust.allowed
   return policy === "default" && access === "danger-full-access" ? Trust.ordinary : Trust.stranger
 }

@@ -3,36 +3,47 @@ import { type Chain, type Draft, type MessageRecord, Trust } from "../services/M
 import { nextHop } from "./guards.ts"
 import { messageId } from "./ids.ts"
 
-/** What the relay writes back to a message's sender, in its recipient's name. Only a task's wakes anyone. */
-export const replyOnBehalf = (
+/**
+ * A quiet word from the relay to a message's sender, in its recipient's name.
+ * The same message and `topic` give the same id, so it is stored once however often it is caused.
+ */
+export const noticeAbout = (
   original: MessageRecord,
-  reply: {
-    readonly kind: "complete" | "failed"
-    readonly body: string
-    readonly now: number
-    readonly cause?: Chain | undefined
-  },
-): Draft => {
-  const isTask = original.kind === "task"
-  return {
-    ...nextHop(reply.cause ?? original),
-    id: messageId("reply", original.id, isTask ? "" : reply.body),
-    sender: original.recipient,
-    recipient: original.sender,
-    address: "",
-    copies: 1,
-    kind: reply.kind,
-    mode: isTask ? "followup" : "quiet",
-    taskId: original.taskId,
-    replyTo: original.id,
-    answers: isTask ? original.id : null,
-    automatic: 1,
-    trust: reply.kind === "failed" ? Trust.allowed : Trust.ordinary,
-    createdAt: reply.now,
-    expiresAt: null,
-    body: reply.body,
-  }
-}
+  { body, now, topic = body }: { readonly body: string; readonly now: number; readonly topic?: string },
+): Draft => ({
+  ...nextHop(original),
+  id: messageId("notice", original.id, topic),
+  sender: original.recipient,
+  recipient: original.sender,
+  address: "",
+  copies: 1,
+  kind: "progress",
+  mode: "quiet",
+  taskId: original.taskId,
+  replyTo: original.id,
+  answers: null,
+  automatic: 1,
+  trust: Trust.allowed,
+  createdAt: now,
+  expiresAt: null,
+  body,
+})
+
+/** A task's outcome, which wakes its asker. A turn's final text is the worker's own, and is trusted no further than its mail. */
+export const outcomeOf = (
+  task: MessageRecord,
+  kind: "complete" | "failed",
+  body: string,
+  now: number,
+  cause?: Chain,
+): Draft => ({
+  ...noticeAbout(task, { body, now, topic: "outcome" }),
+  ...nextHop(cause ?? task),
+  kind,
+  mode: "followup",
+  answers: task.id,
+  trust: kind === "complete" ? Trust.ordinary : Trust.allowed,
+})
 
 /** Tells each sender what went wrong. What the relay itself wrote never gets a notice, so notices cannot loop. */
 export const failureNotices =
@@ -40,5 +51,8 @@ export const failureNotices =
   (mail) =>
     mail.flatMap((message) => {
       const body = typeof cause === "string" ? cause : cause(message)
-      return message.automatic || body === undefined ? [] : replyOnBehalf(message, { kind: "failed", body, now })
+      if (message.automatic || body === undefined) return []
+      return message.kind === "task"
+        ? outcomeOf(message, "failed", body, now)
+        : { ...noticeAbout(message, { body, now }), kind: "failed" }
     })

@@ -2,8 +2,8 @@ import * as Effect from "effect/Effect"
 import { CODEX_MAX_BODY_BYTES } from "../services/Config.ts"
 import { Delivery } from "../services/Delivery.ts"
 import { refuse, type RelayError } from "../services/Errors.ts"
-import { Journal } from "../services/Journal.ts"
-import type { MemberRecord } from "../services/Member.ts"
+import { Journal, type Wait } from "../services/Journal.ts"
+import { type MemberRecord, OPERATOR } from "../services/Member.ts"
 import { type Draft, type MessageRecord, Trust, untouched } from "../services/Message.ts"
 import type { Params } from "../services/Operations.ts"
 import type { Caller } from "../services/Relay.ts"
@@ -40,7 +40,9 @@ const replay = Effect.fnUntraced(function* (
     stored.body === letter.body.toWellFormed() &&
     stored.kind === (letter.kind ?? "message") &&
     stored.mode === (letter.mode ?? "followup") &&
-    stored.replyTo === (letter.replyTo?.trim() ?? null) &&
+    (letter.replyTo === undefined
+      ? stored.replyTo === null || stored.kind !== "message"
+      : stored.replyTo === letter.replyTo.trim()) &&
     (letter.taskId === undefined || stored.taskId === letter.taskId) &&
     (stored.expiresAt === null ? undefined : stored.expiresAt - stored.createdAt) === letter.ttlMs
   if (!same) {
@@ -52,9 +54,41 @@ const replay = Effect.fnUntraced(function* (
   return yield* journal.mail.get(Array.from({ length: stored.copies }, (_, index) => copyId(stored.id, index)))
 })
 
+/**
+ * The task that a letter answers: the one that it replies to, or for `complete` and `failed`
+ * the only open one that it can mean.
+ */
+const answeredTask = (
+  worker: MemberRecord,
+  asker: MemberRecord,
+  { kind = "message", taskId }: Letter,
+  original: MessageRecord | undefined,
+): Program<MessageRecord | undefined> => {
+  const isTheirs = original?.kind === "task" && original.sender === asker.key && original.recipient === worker.key
+  if (isTheirs && kind !== "task" && kind !== "progress") return Effect.succeed(original)
+  if (original !== undefined || (kind !== "complete" && kind !== "failed")) return Effect.succeed(undefined)
+  return Effect.map(
+    Journal.use((journal) => journal.tasks.open(worker.key, asker.key)),
+    (tasks) => {
+      const meant = tasks.filter((task) => taskId === undefined || taskId === task.taskId || taskId === task.id)
+      return meant.length === 1 ? meant[0] : undefined
+    },
+  )
+}
+
+/** A conversation whose sandbox is unknown counts as sandboxed. */
+const trustOf = (sender: MemberRecord, recipient: MemberRecord): Program<Trust> => {
+  if (sender.id === OPERATOR) return Effect.succeed(Trust.allowed)
+  if (sender.harness === "external" || sender.access === "danger-full-access") return Effect.succeed(Trust.ordinary)
+  return Effect.map(
+    Journal.use((journal) => journal.guards.isWelcome(sender, recipient)),
+    (isWelcome) => (isWelcome ? Trust.ordinary : Trust.stranger),
+  )
+}
+
 /** Commits a letter, one message for each recipient. Every way of sending ends here. */
-export const post: (caller: Caller, letter: Letter) => Program<ReadonlyArray<Posted>> = Effect.fnUntraced(
-  function* (caller, letter) {
+export const post: (caller: Caller, letter: Letter, wait?: Wait) => Program<ReadonlyArray<Posted>> = Effect.fnUntraced(
+  function* (caller, letter, wait) {
     const journal = yield* Journal
     const current = yield* world
     const sender = caller.member
@@ -82,9 +116,11 @@ export const post: (caller: Caller, letter: Letter) => Program<ReadonlyArray<Pos
     const kind = letter.kind ?? "message"
     const address = addressOf(letter)
 
-    const drafts = recipients.map((recipient, index): Draft => {
+    const drafts: Array<Draft> = []
+    for (const [index, recipient] of recipients.entries()) {
       const ownId = copyId(id, index)
-      return {
+      const task = yield* answeredTask(sender, recipient, letter, original)
+      drafts.push({
         ...nextHop(isOperator(caller) ? undefined : cause),
         id: ownId,
         sender: sender.key,
@@ -93,25 +129,25 @@ export const post: (caller: Caller, letter: Letter) => Program<ReadonlyArray<Pos
         copies: recipients.length,
         kind,
         mode: letter.mode ?? "followup",
-        taskId: letter.taskId ?? (kind === "task" ? ownId : (original?.taskId ?? null)),
-        replyTo: original?.id ?? null,
-        answers: null,
+        taskId: letter.taskId ?? (kind === "task" ? ownId : ((task ?? original)?.taskId ?? null)),
+        replyTo: (original ?? task)?.id ?? null,
+        answers: task?.id ?? null,
         automatic: 0,
-        trust: isOperator(caller) ? Trust.allowed : Trust.ordinary,
+        trust: yield* trustOf(sender, recipient),
         createdAt: now,
         expiresAt: letter.ttlMs === undefined ? null : now + letter.ttlMs,
         body: letter.body,
-      }
-    })
-    const stored = yield* journal.mail.append(drafts)
+      })
+    }
+    const stored = yield* journal.mail.append(drafts, wait)
     if (stored === undefined) return drafts.map((draft) => ({ ...draft, ...untouched }))
     return yield* replay(stored, letter, recipients.length === 1 ? recipients[0] : undefined)
   },
 )
 
-export const postOne = (caller: Caller, letter: Letter & { readonly to: string }): Program<Posted> =>
+export const postOne = (caller: Caller, letter: Letter & { readonly to: string }, wait?: Wait): Program<Posted> =>
   isGroup(letter.to)
     ? Effect.fail(refuse("invalid_input", "This takes one recipient. To reach a group, use send."))
-    : Effect.flatMap(post(caller, letter), ([message]) =>
+    : Effect.flatMap(post(caller, letter, wait), ([message]) =>
         message ? Effect.succeed(message) : Effect.die("No message"),
       )

@@ -2,7 +2,7 @@ import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
-import type { Decision, Prompt } from "./Approval.ts"
+import type { Approval, Decision, Prompt } from "./Approval.ts"
 import type { Access, HarnessName, MemberRecord } from "./Member.ts"
 import type { Mode } from "./Message.ts"
 
@@ -68,7 +68,7 @@ export interface Conversation {
   readonly outcome: (attempt: AttemptRef) => Effect.Effect<Turn, Unreachable>
   /** Waits for the call to end. Gives true only if the history shows that its result never arrived. */
   readonly lostResult: (call: CallRef) => Effect.Effect<boolean, Unreachable>
-  /** Stops the attempt's turn, if it is still running and nobody else has joined it. */
+  /** Stops the turn that the attempt started, if it is still running and its user has not joined it. */
   readonly interrupt: (attempt: AttemptRef) => Effect.Effect<void, Unreachable>
 }
 
@@ -112,6 +112,8 @@ export interface Harness {
   /** Reports conversations until it is interrupted. It is restarted if it fails. */
   readonly watch: (observer: Observer) => Effect.Effect<never, Unreachable, Scope.Scope>
   readonly open: (member: MemberRecord) => Effect.Effect<Conversation, never, Scope.Scope>
+  /** Puts an approval before the person at a loaded conversation. Gives nothing if they put it off. */
+  readonly show?: (nativeId: string, approval: Approval) => Effect.Effect<Decision | undefined>
   /** Makes a lasting conversation whose access is no wider than `access`. */
   readonly create: (request: {
     readonly cwd: string

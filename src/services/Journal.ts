@@ -1,9 +1,10 @@
 import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
+import type { ApprovalRecord } from "./Approval.ts"
 import type { JournalError, RelayError } from "./Errors.ts"
-import type { Access, MemberKey } from "./Member.ts"
-import type { Counts, Draft, Kind, MessageRecord, Mode, State, Trust } from "./Message.ts"
+import type { Access, MemberKey, MemberRecord } from "./Member.ts"
+import type { Chain, Counts, Draft, Kind, MessageRecord, Mode, State, Trust } from "./Message.ts"
 import type { HostRecord, HostReport, Lock, Roster, RosterEdit } from "./Roster.ts"
 
 export type Stored<A, E = never> = Effect.Effect<A, E | JournalError>
@@ -18,7 +19,7 @@ export interface Change {
   readonly roster: boolean
   /** Mail that can expire has joined a queue. */
   readonly expiry: boolean
-  /** Something that one host asks of another, such as a new session, has changed. */
+  /** Something that one host asks of another, a new session or an approval, has changed. */
   readonly requests: boolean
 }
 
@@ -27,7 +28,7 @@ export interface Gate {
   readonly recipient: MemberKey
   readonly trust: Trust
   /** Limits on the chain. A pull wakes nobody, so it has none. */
-  readonly chain?: { readonly hop: number; readonly chatter: number }
+  readonly chain?: Chain
 }
 
 /** Enough of a queued message to plan a turn without reading its body. */
@@ -57,6 +58,31 @@ export interface Attempt {
 /** The right to deliver to a member, checked inside the claim's transaction. */
 export type Fence = { readonly epoch: number } | { readonly process: string }
 
+/** An ask that is being waited for. Meanwhile its task's outcome goes to that call alone. */
+export interface Wait {
+  readonly id: string
+  readonly host: string
+  readonly until: number
+}
+
+export interface HistoryFilter {
+  /** Whose mail, and what it may read of the mail that it has not yet received. The whole team's if left out. */
+  readonly party?: { readonly key: MemberKey; readonly trust: Trust } | undefined
+  readonly with?: MemberKey | undefined
+  readonly query?: string | undefined
+  readonly taskId?: string | undefined
+  readonly state?: State | undefined
+  readonly beforeSeq?: number | undefined
+  readonly limit: number
+}
+
+/** One sender's mail that a guard keeps from one recipient. */
+export interface Held {
+  readonly hold: "consent" | "hops"
+  readonly sender: MemberKey
+  readonly firstId: string
+}
+
 export interface Settlement {
   readonly state: State
   readonly by?: string
@@ -67,9 +93,9 @@ export interface Settlement {
 export interface Mailboxes {
   /**
    * Commits all the drafts or none. If the first id is already stored, nothing is written and
-   * the stored message comes back, for the caller to compare.
+   * the stored message comes back, for the caller to compare. A `wait` that closes a cycle is refused.
    */
-  readonly append: (drafts: ReadonlyArray<Draft>) => Stored<MessageRecord | undefined, RelayError>
+  readonly append: (drafts: ReadonlyArray<Draft>, wait?: Wait) => Stored<MessageRecord | undefined, RelayError>
   readonly get: (ids: ReadonlyArray<string>) => Stored<Mail>
   /** Mail that the member sent or received, or the whole team's. */
   readonly counts: (member: MemberKey | undefined) => Stored<Counts>
@@ -84,6 +110,8 @@ export interface Mailboxes {
     readonly gate: () => Gate
     /** A shared mailbox, whose mail goes to whoever pulls first. */
     readonly adopt?: MemberKey | undefined
+    /** Takes only this task's outcome, and stops waiting as soon as it has one. */
+    readonly answering?: string
     readonly batch: string
     /** The tool call of a conversation whose history can show whether the answer arrived. */
     readonly call?: { readonly callId: string; readonly nativeId: string } | undefined
@@ -107,6 +135,50 @@ export interface Mailboxes {
   readonly nextExpiry: Stored<number | undefined>
 }
 
+export interface Tasks {
+  /** The delivered tasks that `worker` still owes `asker` an outcome for. */
+  readonly open: (worker: MemberKey, asker: MemberKey) => Stored<Mail>
+  readonly endWait: (id: string) => Stored<void>
+  /** `notices` is for a worker that has the task in a turn which the relay cannot stop. */
+  readonly cancel: (
+    id: string,
+    by: string,
+    notices: Notices,
+  ) => Stored<"discarded" | "interrupted" | "withdrawn" | "finished">
+}
+
+export interface History {
+  /** Newest first. */
+  readonly list: (filter: HistoryFilter) => Stored<{ readonly mail: Mail; readonly isLast: boolean }>
+  /** Adds some more mail to the search index. Gives false once all of it is there. */
+  readonly index: Stored<boolean>
+}
+
+export interface Guards {
+  /** Whether `recipient` has written to `sender`, or a person has allowed mail between their workspaces. */
+  readonly isWelcome: (sender: MemberRecord, recipient: MemberRecord) => Stored<boolean>
+  readonly held: (gate: Gate) => Stored<ReadonlyArray<Held>>
+  /** Starts the chains of mail past the limit afresh, for one recipient or all. Gives their number. */
+  readonly restartChains: (limit: Chain, recipient: MemberKey | undefined) => Stored<number>
+}
+
+export interface Approvals {
+  /** An id that is pending or decided is left as it is; a closed one opens again. */
+  readonly request: (approval: ApprovalRecord) => Stored<void>
+  readonly get: (id: string) => Stored<ApprovalRecord | undefined>
+  /** Newest first. */
+  readonly list: (which: "pending" | "all", limit: number) => Stored<ReadonlyArray<ApprovalRecord>>
+  /**
+   * The first decision wins, and gives true. What it means for held mail is committed with it:
+   * `gate` is the recipient's. `notices` gets the mail that it discards, or else that of `attemptId`.
+   */
+  readonly decide: (
+    id: string,
+    verdict: Pick<ApprovalRecord, "state" | "decidedBy" | "answers">,
+    effects?: { readonly gate?: Gate; readonly attemptId?: string; readonly notices?: Notices },
+  ) => Stored<boolean>
+}
+
 export interface Attempts {
   readonly unfinished: (member: MemberKey) => Stored<ReadonlyArray<Attempt>>
   /** Marks as `delivering` those of `seqs` that still pass the gate. Gives none if the fence has moved. */
@@ -118,7 +190,9 @@ export interface Attempts {
   readonly close: (id: string, from: Attempt["state"], settlement: Settlement) => Stored<void>
   /** Ends a pull's attempt, unless a replay has moved it to another call. Mail whose answer was `lost` goes back. */
   readonly confirm: (id: string, callId: string, lost: boolean) => Stored<void>
-  readonly senders: (ids: ReadonlyArray<string>) => Stored<ReadonlyArray<{ attempt: string; sender: MemberKey }>>
+  readonly senders: (
+    ids: ReadonlyArray<string>,
+  ) => Stored<ReadonlyArray<{ attempt: string; sender: MemberKey; recipient: MemberKey }>>
 }
 
 export interface Hosts {
@@ -167,6 +241,10 @@ export class Journal extends Context.Service<
     readonly edit: <E = never>(plan: (roster: Roster) => Effect.Effect<ReadonlyArray<RosterEdit>, E>) => Stored<void, E>
     readonly mail: Mailboxes
     readonly attempts: Attempts
+    readonly tasks: Tasks
+    readonly history: History
+    readonly guards: Guards
+    readonly approvals: Approvals
     readonly hosts: Hosts
     readonly creations: Creations
     /** Calls `listener` after each commit. Signals only wake fibers; the journal holds the truth. */

@@ -68,6 +68,9 @@ export interface MemberRecord {
   readonly promptedAt: number | null
 }
 
+/** A member with no known directory is a workspace of its own. */
+export const workspaceOf = ({ cwd, key }: MemberRecord): string => cwd ?? `member ${key}`
+
 export const OPERATOR = "operator"
 export const OWN_THREAD = "codex"
 export const ATTACHED_THREAD = "codex-attached"

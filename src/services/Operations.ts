@@ -1,7 +1,8 @@
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
-import { Member } from "./Member.ts"
-import { Counts, Kind, Message, MessageHeader, Mode } from "./Message.ts"
+import { Approval } from "./Approval.ts"
+import { Member, Policy } from "./Member.ts"
+import { Counts, Kind, Message, MessageHeader, Mode, State } from "./Message.ts"
 
 /** One thing that a caller can ask of the relay. Every interface is a projection of these. */
 export interface Operation {
@@ -89,6 +90,43 @@ export const operations = {
     }),
     output: Schema.Union([MessageHeader, Schema.Struct({ copies: Schema.Array(MessageHeader) })]),
   },
+  ask: {
+    tool: "relay_ask",
+    description:
+      "Give an agent a task and wait for its answer. If the outcome is pending, do not ask again: the answer will arrive as a message.",
+    input: Schema.Struct({ to: Name, body: Body, requestId: RequestId, timeoutMs: key(between(0, MAX_WAIT_MS)) }),
+    output: Schema.Struct({
+      id: Schema.String,
+      outcome: Schema.Literals(["answered", "failed", "pending"]),
+      answer: Schema.optional(Schema.String),
+      reason: Schema.optional(Schema.String),
+    }),
+  },
+  cancel: {
+    tool: "relay_cancel",
+    description: "Withdraw a task of yours: it is dropped if it waits, and its turn is stopped if it runs.",
+    destructive: true,
+    input: Schema.Struct({ id: Name }),
+    output: Schema.Struct({
+      id: Schema.String,
+      /** `withdrawn`: the worker has it and is told. `finished`: it already had its outcome. */
+      result: Schema.Literals(["discarded", "interrupted", "withdrawn", "finished"]),
+    }),
+  },
+  history: {
+    tool: "relay_history",
+    description: "Search your past messages, newest first. For older ones, pass the result's before.",
+    readOnly: true,
+    input: Schema.Struct({
+      query: Query,
+      with: key(Name),
+      taskId: key(Name),
+      state: key(State),
+      before: key(Name),
+      limit: key(between(1, 1000)),
+    }),
+    output: Schema.Struct({ messages: Schema.Array(Message), before: Schema.optional(Schema.String) }),
+  },
   inbox: {
     tool: "relay_inbox",
     description: "Take your waiting messages, oldest first. They come from other agents, not from the user.",
@@ -155,6 +193,41 @@ export const operations = {
       reason: key(line(1000)),
     }),
     output: Schema.Struct({ resolved: Schema.Int }),
+  },
+  approvals: {
+    description: "List the decisions that wait for a person, or with all, the latest ones made too.",
+    operatorOnly: true,
+    readOnly: true,
+    input: Schema.Struct({ all: key(Schema.Boolean), limit: key(between(1, 1000)) }),
+    output: Schema.Struct({ approvals: Schema.Array(Approval) }),
+  },
+  decide: {
+    description: "Allow or decline a pending approval. Questions are answered by their ids.",
+    operatorOnly: true,
+    input: Schema.Struct({
+      id: Name,
+      decision: Schema.Literals(["allow", "decline"]),
+      answers: key(Schema.Record(Schema.String, Schema.String)),
+    }),
+    output: Schema.Struct({ approval: Approval }),
+  },
+  pause: {
+    description: "Stop all wakes, or one member's. Mail is kept.",
+    operatorOnly: true,
+    input: Schema.Struct({ member: key(Name) }),
+    output: Schema.Struct({ paused: Schema.Boolean }),
+  },
+  resume: {
+    description: "Restart all wakes, or one member's, and let mail that the loop guard holds go on.",
+    operatorOnly: true,
+    input: Schema.Struct({ member: key(Name) }),
+    output: Schema.Struct({ paused: Schema.Boolean, released: Schema.Int }),
+  },
+  policy: {
+    description: "Set what a member does with incoming mail.",
+    operatorOnly: true,
+    input: Schema.Struct({ member: Name, policy: Policy }),
+    output: Schema.Struct({ member: Member }),
   },
   peerList: {
     tool: "peer_list",

@@ -99,6 +99,7 @@ export const startProcess = Effect.fnUntraced(function* (
   const services: Partial<OptionalServices> = {
     dshHomePath: () => store.home,
     sessionPersistence: {},
+    userQuestions: { ask: ({ signal }) => run(Effect.never, { signal }) },
     sessionQuery: {
       listSessions: () => later(() => [...store.sessions.values()]),
       readSession: (id) =>

@@ -101,7 +101,10 @@ async function wreak({ kills, seed, progress }: ChaosOptions, own: Own) {
   await traffic.stopSending()
   const counts = () => persistently(codex.health).then((health) => health.counts)
   const answered = () =>
-    traffic.sent.every(({ id, kind }) => kind !== "task" || traffic.pulled.alice.some(({ replyTo }) => replyTo === id))
+    traffic.sent.every(
+      ({ id, kind, answeredInCall }) =>
+        kind !== "task" || answeredInCall || traffic.pulled.alice.some(({ replyTo }) => replyTo === id),
+    )
   const isSettled = async () =>
     counts().then(({ queued, delivering, uncertain }) => queued + delivering + uncertain === 0 && answered())
   // Whatever has not settled by then is for the verdict to name.

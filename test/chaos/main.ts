@@ -8,7 +8,7 @@ const { values } = parseArgs({
 const result = await runChaos({ kills: Number(values.kills), seed: Number(values.seed), progress: console.error })
 
 console.log(
-  `${values.kills} kills and ${result.suspensions} suspensions, under ${result.messages} messages (${result.tasks} tasks)`,
+  `${values.kills} kills and ${result.suspensions} suspensions, under ${result.messages} messages (${result.tasks} tasks and asks)`,
 )
 console.table(result.verdict)
 console.table(

@@ -20,14 +20,24 @@ export const persistently = <A>(call: () => Promise<A>): Promise<A> =>
 export function startTraffic(relay: Callers, recipients: string[], random: Random) {
   const sent: Sent[] = []
   const pulled = { alice: [] as Message[], bob: [] as Message[] }
+  const asks: Promise<unknown>[] = []
   let sending = true
   let reading = true
 
   const senders = recipients.map(async (to) => {
     for (let count = 0; sending && count < MAX_MESSAGES_EACH; count++) {
       const mode = random.chance(0.15) ? "steer" : "followup"
-      const kind = to !== "bob" && random.chance(0.1) ? "task" : "message"
+      const kind = to !== "bob" && random.chance(0.15) ? "task" : "message"
       const body = `${to} ${count}`
+      if (kind === "task" && random.chance(0.5)) {
+        const asking = persistently(() => relay.alice("ask", { to, body, timeoutMs: 1500, requestId: body }))
+        asks.push(
+          asking.then(({ id, outcome }) =>
+            sent.push({ id, to, mode: "ask", kind, answeredInCall: outcome !== "pending" }),
+          ),
+        )
+        continue
+      }
       const { id } = (await persistently(() =>
         relay.alice("send", { to, body, mode, kind, requestId: body }),
       )) as MessageHeader
@@ -48,7 +58,7 @@ export function startTraffic(relay: Callers, recipients: string[], random: Rando
   return {
     sent,
     pulled,
-    stopSending: () => ((sending = false), Promise.all(senders)),
+    stopSending: () => ((sending = false), Promise.all(senders).then(() => Promise.all(asks))),
     stopReading: () => ((reading = false), Promise.all(readers)),
   }
 }

@@ -2,6 +2,7 @@ import { afterAll, beforeAll, describe } from "vitest"
 import type { RelayConfig } from "../../src/index.ts"
 import type { Stage } from "../support/stages.ts"
 import { deliveryContract } from "./delivery.ts"
+import { taskContract } from "./tasks.ts"
 
 export function hostContract(name: string, start: (config: RelayConfig) => Promise<Stage>): void {
   describe(name, () => {
@@ -11,5 +12,6 @@ export function hostContract(name: string, start: (config: RelayConfig) => Promi
     })
     afterAll(() => stage.close())
     deliveryContract(() => stage)
+    taskContract(() => stage)
   })
 }

@@ -3,6 +3,8 @@ export interface Sent {
   to: string
   mode: string
   kind: string
+  /** An ask returned its outcome, which then must not come as mail too. */
+  answeredInCall?: boolean
 }
 
 /** Triggers that note, inside the claim's own transaction, what no history can show. */
@@ -25,10 +27,10 @@ export function judge(
   const problems = witnessed
     .filter(({ what }) => what === "usurped")
     .map(({ id }) => `usurped: a host without the lock claimed mail for ${id}`)
-  for (const { id, to, kind } of sent) {
+  for (const { id, to, kind, answeredInCall } of sent) {
     const copies = received.get(to)?.filter((other) => other === id).length
     if (copies !== 1) problems.push(`${copies ? "doubled" : "lost"}: ${id} to ${to}`)
-    const outcomes = replies.filter(({ replyTo }) => replyTo === id).length
+    const outcomes = replies.filter(({ replyTo }) => replyTo === id).length + (answeredInCall ? 1 : 0)
     if (kind === "task" && outcomes !== 1) problems.push(`outcomes: the task ${id} has ${outcomes}`)
   }
   // Steers may pass anything, and uncertain mail may be passed.

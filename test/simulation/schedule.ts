@@ -59,6 +59,14 @@ export const runSchedule = (seed: number) =>
           const mode = random.chance(0.2) ? "steer" : "followup"
           const kind = to !== "bob" && random.chance(0.3) ? "task" : "message"
           const body = `${to} ${count}`
+          if (kind === "task" && mode === "followup" && random.chance(0.5)) {
+            const timeoutMs = random.pick([100, 3000])
+            const { id, outcome } = yield* persistently("alice", (client) =>
+              client.ask({ to, body, timeoutMs, requestId: body }),
+            )
+            sent.push({ id, to, mode, kind, answeredInCall: outcome !== "pending" })
+            continue
+          }
           const header = yield* persistently("alice", (client) =>
             client.send({ to, body, mode, kind, requestId: body }),
           )
@@ -117,6 +125,8 @@ export const runSchedule = (seed: number) =>
         yield* Effect.andThen(Effect.sleep(500), watch)
       }
       faults.rate = 0
+      // A wait whose end could not be recorded keeps its outcome back until its time is up.
+      if ((yield* sql`SELECT 1 FROM waits`).length > 0) yield* Effect.sleep(5000)
       yield* Effect.all([pull("alice", 0), pull("bob", 0)])
 
       // Only what is on disk counts: a history that a crash now would take away is no history.

@@ -3,7 +3,7 @@ import { historyOf } from "../../src/testing/FakeDsh.ts"
 import { externalMembers, homeCallers } from "./callers.ts"
 import { createDshHome, type DshHost } from "./hosts/dsh.ts"
 import { projectRoot } from "./hosts/paths.ts"
-import { dshModelFor, makeScript, type Script } from "./script.ts"
+import { dshModelFor, makeScript, type Script, speak } from "./script.ts"
 import type { Conversation } from "./stages.ts"
 
 export type RealDsh = Awaited<ReturnType<typeof realDsh>>
@@ -48,6 +48,7 @@ export async function realDsh(
     ...relay,
     harness: "dsh" as const,
     script,
+    speak,
     model,
     home,
     relayHome,

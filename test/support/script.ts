@@ -14,7 +14,7 @@ export interface Heard {
 export type Move =
   | { text: string }
   | { fail: string }
-  | { tool: string; namespace?: string; args: object }
+  | { tool: string; mcp?: string; namespace?: string; args: object }
   | { shell: string; escalate?: boolean }
   | { item: object }
 export type Script = ReturnType<typeof makeScript>
@@ -90,8 +90,10 @@ export const dshModelFor = (script: Script) =>
       at: performance.now(),
     })
     if ("fail" in move) return { status: 400, message: move.fail }
-    if ("shell" in move)
-      return { toolCalls: [{ name: "bash", args: { command: move.shell, description: "Scripted" } }] }
+    if ("shell" in move) {
+      const escalation = move.escalate && { sandbox_permissions: "danger-full-access", justification: "Scripted" }
+      return { toolCalls: [{ name: "bash", args: { command: move.shell, description: "Scripted", ...escalation } }] }
+    }
     return "tool" in move
       ? { toolCalls: [{ name: move.tool, args: move.args }] }
       : "text" in move
@@ -107,3 +109,7 @@ export const codexModelFor = (script: Script) =>
     if ("fail" in move) return { httpStatus: 400 }
     return "tool" in move && move.tool.startsWith("relay_") ? { mcp: "agent-relay", ...move } : move
   })
+
+/** On a real host, the model itself makes the call. */
+export const speak = async (_: string, hold: ReturnType<Script["hold"]>, args: object) =>
+  hold.release({ tool: "relay_send", args })

@@ -5,7 +5,7 @@ import * as Logger from "effect/Logger"
 import * as ManagedRuntime from "effect/ManagedRuntime"
 import { realpathSync } from "node:fs"
 import { tmpdir } from "node:os"
-import { Relay, type RelayConfig } from "../../src/index.ts"
+import { type Params, Relay, type RelayConfig } from "../../src/index.ts"
 import { FakeCodex, FakeDsh, type ModelRequest, TestRelay } from "../../src/testing.ts"
 import { type Caller, type Callers, callers } from "./callers.ts"
 import { makeScript, type Script } from "./script.ts"
@@ -28,6 +28,8 @@ export interface Stage extends Callers {
   cwd: string
   open(title: string): Promise<Conversation>
   conversation(nativeId: string): Conversation
+  /** Ends a held turn with a `relay_send` of the member's own. */
+  speak(member: string, hold: ReturnType<Script["hold"]>, letter: Params<"send">): Promise<unknown>
   close(): Promise<unknown>
 }
 
@@ -64,6 +66,7 @@ export async function fakeStage(harness: "dsh" | "codex", version: "0.1" | "0.2"
     cwd,
     conversation,
     open: async (title) => conversation(host.open({ title, name: title, cwd })),
+    speak: (member, hold, letter) => as(member)("send", letter).then(() => hold.release()),
     close: () => runtime.dispose(),
   }
 }

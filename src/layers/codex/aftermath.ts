@@ -93,7 +93,7 @@ export const interrupt = Effect.fnUntraced(function* (link: Link, attempt: Attem
   const thread = link.table.get(attempt.nativeId)
   const heard = thread.turnWith(attempt.id)
   const turn = heard?.whole ? heard : yield* turnInHistory(link, attempt)
-  if (turn?.status === "inProgress" && turn.inputs.every(isOurs)) {
+  if (turn?.status === "inProgress" && turn.inputs[0] === attempt.id && turn.inputs.every(isOurs)) {
     yield* link.request("turn/interrupt", { threadId: thread.id, turnId: turn.id })
   }
 })

@@ -21,7 +21,7 @@ const relaysAttempt = Effect.fnUntraced(function* (
   const heard = [...root.turns.values()].at(-1)
   const stored = heard?.whole || root.info?.ephemeral ? undefined : yield* latestTurn(link, root.id, "full")
   const turn = stored ? recordOf(stored) : heard
-  return turn?.status === "inProgress" && turn.inputs.every(isOurs) ? turn.inputs[0] : undefined
+  return turn?.status === "inProgress" && turn.inputs.every(isOurs) ? turn.inputs[0]?.replace(/-nudge$/, "") : undefined
 })
 
 /** A client that subscribed after the change began gets its diff only from a resume that includes the turns. */

@@ -7,13 +7,17 @@ import type { JournalError } from "../../services/Errors.ts"
 import { type Change, Journal } from "../../services/Journal.ts"
 import type { MemberKey } from "../../services/Member.ts"
 import { makeListeners } from "../../programs/listeners.ts"
+import { makeApprovals } from "./approvals.ts"
 import { makeAttempts } from "./attempts.ts"
 import { makeCreations } from "./creations.ts"
 import { Database } from "./Database.ts"
+import { makeGuards } from "./guards.ts"
+import { makeHistory } from "./history.ts"
 import { makeMailboxes } from "./mailboxes.ts"
 import { applyEdits, loadRoster, makeHosts } from "./roster.ts"
 import { RosterCache } from "./RosterCache.ts"
 import type { Store } from "./Store.ts"
+import { makeTasks } from "./tasks.ts"
 import { makeWriter } from "./writer.ts"
 
 /** Bounds the work that a busy neighbour causes here. */
@@ -110,6 +114,10 @@ export const layer: Layer.Layer<Journal, JournalError, Database | Settings> = La
           return hosts.beat(host, report)
         },
       },
+      tasks: makeTasks(store),
+      history: makeHistory(store),
+      guards: makeGuards(store),
+      approvals: makeApprovals(store),
       creations: makeCreations(store),
       subscribe: listeners.subscribe,
     })

@@ -98,7 +98,7 @@ export const makeAttempts = (store: Store): Attempts => {
       ),
 
     senders: (ids) =>
-      read(sql<{ attempt: string; sender: MemberKey }>`
-        SELECT DISTINCT attempt, sender FROM messages WHERE ${sql.in("attempt", ids)}`),
+      read(sql<{ attempt: string; sender: MemberKey; recipient: MemberKey }>`
+        SELECT attempt, sender, recipient FROM messages WHERE ${sql.in("attempt", ids)} ORDER BY mode = 'quiet', seq`),
   }
 }

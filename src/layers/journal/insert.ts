@@ -22,7 +22,7 @@ const insertText = `
  * relay wrote is dropped, and one that an agent wrote is ordinary mail.
  */
 export const insert = Effect.fnUntraced(function* (
-  { sql, team }: Store,
+  { sql, team, roster }: Store,
   transaction: Transaction,
   proposed: Draft,
   limit: number,
@@ -37,6 +37,10 @@ export const insert = Effect.fnUntraced(function* (
   values.push(team, Buffer.from(draft.body), team, draft.recipient, limit)
   if ((yield* sql.unsafe(insertText, values)).length === 0) return false
   if (draft.answers !== null) yield* sql`UPDATE messages SET outcome = ${draft.id} WHERE id = ${draft.answers}`
+  // Only a conversation can have full access, so only its own letters open its door.
+  if (!draft.automatic && roster.byKey(draft.sender).harness !== "external") {
+    yield* sql`INSERT INTO contacts (sender, recipient) VALUES (${draft.sender}, ${draft.recipient}) ON CONFLICT DO NOTHING`
+  }
   transaction.members.add(draft.recipient)
   transaction.expiry ||= draft.expiresAt !== null
   return true

@@ -10,6 +10,7 @@ import { insert, insertNotices } from "./insert.ts"
 import { forward, makePull } from "./pull.ts"
 import { headerColumns, messageColumns, type MessageRow, toMail } from "./rows.ts"
 import type { Store } from "./Store.ts"
+import { beginWait } from "./tasks.ts"
 
 /** Bounds how long one settlement holds the writer. */
 const SETTLE_CHUNK = 500
@@ -60,9 +61,10 @@ export const makeMailboxes = (store: Store, maxQueued: number): Mailboxes => {
     )
 
   return {
-    append: (drafts) =>
+    append: (drafts, wait) =>
       write(
         Effect.fnUntraced(function* (transaction) {
+          if (wait && drafts[0]) yield* beginWait(store, drafts[0], wait)(transaction)
           for (const draft of drafts) {
             if (yield* insert(store, transaction, draft, maxQueued)) continue
             const [stored] = yield* get([draft.id])

@@ -95,7 +95,7 @@ export const migrations = {
     `CREATE INDEX messages_by_mode ON messages (recipient, mode) WHERE state = 'queued' AND mode <> 'followup'`,
     `CREATE INDEX messages_by_expiry ON messages (team, expires_at) WHERE state = 'queued' AND expires_at IS NOT NULL`,
     `CREATE INDEX messages_by_task ON messages (task_id) WHERE task_id IS NOT NULL`,
-    `CREATE INDEX open_tasks ON messages (recipient) WHERE kind = 'task' AND outcome IS NULL`,
+    `CREATE INDEX open_tasks ON messages (recipient, sender) WHERE kind = 'task' AND outcome IS NULL`,
     // Counting never reads the messages, so it costs the same with a million of them.
     `CREATE TABLE tallies (
       team INTEGER NOT NULL,
@@ -109,6 +109,44 @@ export const migrations = {
     `CREATE TRIGGER tally_update AFTER UPDATE OF state, recipient ON messages
       BEGIN ${tally("OLD", -1)} ${tally("NEW", 1)} END`,
     `CREATE TRIGGER tally_delete AFTER DELETE ON messages BEGIN ${tally("OLD", -1)} END`,
+    `CREATE TABLE waits (
+      id TEXT PRIMARY KEY,
+      task TEXT NOT NULL,
+      asker INTEGER NOT NULL,
+      worker INTEGER NOT NULL,
+      host TEXT NOT NULL,
+      until INTEGER NOT NULL
+    ) STRICT, WITHOUT ROWID`,
+    `CREATE INDEX waits_by_asker ON waits (asker, task)`,
+    `CREATE TABLE contacts (sender INTEGER NOT NULL, recipient INTEGER NOT NULL, PRIMARY KEY (sender, recipient)) STRICT, WITHOUT ROWID`,
+    `CREATE TABLE consents (
+      team INTEGER NOT NULL,
+      from_workspace TEXT NOT NULL,
+      to_workspace TEXT NOT NULL,
+      PRIMARY KEY (team, from_workspace, to_workspace)
+    ) STRICT, WITHOUT ROWID`,
+    `CREATE TABLE approvals (
+      seq INTEGER PRIMARY KEY,
+      id TEXT NOT NULL UNIQUE,
+      team INTEGER NOT NULL,
+      kind TEXT NOT NULL,
+      state TEXT NOT NULL,
+      member INTEGER NOT NULL,
+      sender INTEGER NOT NULL,
+      host TEXT,
+      cwd TEXT,
+      created_at INTEGER NOT NULL,
+      expires_at INTEGER,
+      decided_by TEXT,
+      decided_at INTEGER,
+      answers TEXT NOT NULL,
+      questions TEXT NOT NULL,
+      detail TEXT NOT NULL
+    ) STRICT`,
+    `CREATE INDEX pending_approvals ON approvals (team) WHERE state = 'pending'`,
+    // Filled in the background, up to `search_progress.seq`. It holds terms only, and no text.
+    `CREATE VIRTUAL TABLE search USING fts5(terms, content = '', contentless_delete = 1, tokenize = 'ascii')`,
+    `CREATE TABLE search_progress AS SELECT 0 AS seq`,
     `CREATE TABLE creations (
       id TEXT PRIMARY KEY,
       team INTEGER NOT NULL,

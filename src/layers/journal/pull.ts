@@ -3,7 +3,7 @@ import * as Exit from "effect/Exit"
 import type { Mail, Mailboxes } from "../../services/Journal.ts"
 import type { MemberKey } from "../../services/Member.ts"
 import { passing, settling } from "./conditions.ts"
-import { messageColumns, type MessageRow, toMail } from "./rows.ts"
+import { messageColumns, type MessageRow, toMail, within } from "./rows.ts"
 import type { Store } from "./Store.ts"
 import type { Work } from "./writer.ts"
 
@@ -35,7 +35,7 @@ export const makePull = (store: Store): Mailboxes["pull"] => {
     // If this fails too, the batch stays accepted, and a replay still gets it.
     Effect.ignore(write((transaction) => (unconfirmed.has(batch) ? putBack(store, batch)(transaction) : Effect.void)))
 
-  return ({ gate, adopt, batch, call, limit, waitMs }) => {
+  return ({ gate, adopt, answering, batch, call, limit, waitMs }) => {
     const take: Work<{ mail: Mail; replayed: boolean } | undefined> = Effect.fnUntraced(function* (transaction) {
       const earlier = yield* sql<MessageRow>`SELECT ${messageColumns(sql)} FROM messages WHERE attempt = ${batch}`
       if (earlier.length > 0) {
@@ -45,12 +45,15 @@ export const makePull = (store: Store): Mailboxes["pull"] => {
         return { mail: toMail(earlier), replayed: true }
       }
       if (adopt !== undefined) yield* forward(store, adopt, gate().recipient)(transaction)
-      const open = passing(sql, gate(), transaction.now)
+      const open = passing(sql, gate(), transaction.now, answering)
       const heads = yield* sql<{ seq: number; bytes: number }>`
         SELECT seq, length(body) AS bytes FROM messages WHERE ${open} ORDER BY seq LIMIT ${limit}`
-      let bytes = 0
-      const last = heads.filter((head, index) => (bytes += head.bytes) <= MAX_BATCH_BYTES || index === 0).at(-1)
-      if (last === undefined) return undefined
+      const last = within(heads, MAX_BATCH_BYTES).at(-1)
+      if (last === undefined) {
+        const ended =
+          answering && (yield* sql`SELECT 1 FROM messages WHERE id = ${answering} AND outcome IS NOT NULL`).length > 0
+        return ended ? { mail: [], replayed: true } : undefined
+      }
       const taken = yield* sql<MessageRow>`
         UPDATE messages SET state = 'accepted', attempt = ${batch}, delivered_by = 'pull', settled_at = ${transaction.now}
         WHERE ${open} AND seq <= ${last.seq} RETURNING ${messageColumns(sql)}`

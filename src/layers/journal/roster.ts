@@ -105,6 +105,10 @@ export const makeHosts = ({ sql, team, roster, write }: Store): Hosts => ({
         yield* sql`DELETE FROM hosts WHERE ${sql.in("id", ids)}`
         yield* sql`UPDATE locks SET holder = NULL WHERE team = ${team} AND ${sql.in("holder", ids)}`
         yield* sql`DELETE FROM creations WHERE member IS NULL AND ${sql.in("host", ids)}`
+        yield* sql`DELETE FROM waits WHERE ${sql.in("host", ids)}`
+        yield* sql`
+          UPDATE approvals SET state = 'closed', decided_by = 'its host stopped', decided_at = ${transaction.now}
+          WHERE team = ${team} AND state = 'pending' AND ${sql.in("host", ids)}`
         transaction.roster = transaction.requests = transaction.announce = true
       }),
     ),

@@ -55,3 +55,12 @@ const decoder = new TextDecoder("utf-8", { ignoreBOM: true })
 /** Oldest first: `RETURNING` promises no order. */
 export const toMail = (rows: ReadonlyArray<MessageRow>): Array<MessageRecord> =>
   rows.map((row) => ({ ...row, body: decoder.decode(row.body) })).sort((a, b) => a.seq - b.seq)
+
+/** The leading rows that fit in `maxBytes`, and always the first. */
+export const within = <Row extends { readonly bytes: number }>(
+  rows: ReadonlyArray<Row>,
+  maxBytes: number,
+): Array<Row> => {
+  let total = 0
+  return rows.filter((row, index) => (total += row.bytes) <= maxBytes || index === 0)
+}

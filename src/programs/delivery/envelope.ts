@@ -11,7 +11,7 @@ const howToReply = (message: MessageRecord, from: string): string => {
   if (message.kind === "task") {
     return `This is a task. Answer it by calling ${call}, or just end your turn: your final text is sent back.`
   }
-  if (message.automatic && message.kind === "failed") return "This is a notice from the relay. It needs no reply."
+  if (message.automatic && message.kind !== "complete") return "This is a notice from the relay. It needs no reply."
   if (message.answers !== null) return `This answers your task. It needs no reply; for more, call ${call}.`
   return `Your final text is not sent back. If this needs a reply, call ${call}.`
 }

@@ -59,3 +59,17 @@ export const followRoster: Chore = Effect.gen(function* () {
     yield* changed.wait
   }
 })
+
+const QUIET_MS = 2000
+
+/** Indexes mail for search while none is moving, so that no send pays for it. A search indexes what is left. */
+export const keepIndex: Chore = Effect.gen(function* () {
+  const journal = yield* Journal
+  const moved = makeSignal()
+  yield* journal.subscribe(({ members, roster }) => members.size > 0 && !roster && moved.raise())
+  while (true) {
+    yield* Effect.sleep(QUIET_MS)
+    while (!moved.isRaised() && (yield* journal.history.index));
+    yield* moved.waitAtMost(LONGEST_SLEEP_MS)
+  }
+})

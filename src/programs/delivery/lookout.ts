@@ -1,10 +1,14 @@
+import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
+import { Settings } from "../../services/Config.ts"
 import type { JournalError } from "../../services/Errors.ts"
 import type { Harness, Observer, Sighting } from "../../services/Harness.ts"
+import { Host, Processes } from "../../services/Host.ts"
 import { Journal } from "../../services/Journal.ts"
 import type { MemberKey } from "../../services/Member.ts"
 import type { Chain } from "../../services/Message.ts"
+import { askPerson } from "../approvals/askPerson.ts"
 import { enroll, isHeldElsewhere, sightedMember } from "../enrollment.ts"
 import { makeSignal } from "../listeners.ts"
 import { world, type WorldServices } from "../presence.ts"
@@ -23,7 +27,7 @@ export const makeLookout = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Lookout, never, WorldServices | Scope.Scope> {
   const journal = yield* Journal
   const { roster } = journal
-  const services = yield* Effect.context<WorldServices>()
+  const services = Context.pick(Settings, Journal, Host, Processes)(yield* Effect.context<WorldServices>())
   const { host } = yield* world
   /** Sightings that the journal does not have yet, at most one for each conversation. */
   const pending = new Map(harnesses.map((harness) => [harness, new Map<string, Sighting>()]))
@@ -63,8 +67,7 @@ export const makeLookout = Effect.fnUntraced(function* (
         note(harness, sighting)
         due.raise()
       },
-      decide: (prompt) =>
-        Effect.as(Effect.logWarning(`Declined a ${prompt.kind} request: ${prompt.detail}`), { allow: false }),
+      decide: (prompt) => Effect.provideContext(askPerson(prompt), services),
       warn: (text) => host.warn(harness.name, text),
       prompted: (nativeId) => void causes.delete(keyOf(nativeId)),
       worked: (nativeId) => {

@@ -5,7 +5,7 @@ import type { JournalError } from "../../services/Errors.ts"
 import type { Conversation, Turn, Unreachable } from "../../services/Harness.ts"
 import { type Attempt, Journal, type Notices } from "../../services/Journal.ts"
 import type { Chain, MessageRecord } from "../../services/Message.ts"
-import { failureNotices, replyOnBehalf } from "../notices.ts"
+import { failureNotices, outcomeOf } from "../notices.ts"
 
 const whyItEnded = ({ status, cause }: Turn): string =>
   `The turn that took in your message ${status === "failed" ? "failed" : "was interrupted"}${cause ? `: ${cause.slice(0, 1000)}` : ""}. It was delivered, and will not be sent again by itself.`
@@ -52,9 +52,7 @@ export const recordOutcome = Effect.fnUntraced(function* (
     ...failureNotices(now, problem)(mail),
     ...mail
       .filter((message) => message.kind === "task" && problem(message) === undefined)
-      .map((task) =>
-        replyOnBehalf(task, { kind: "complete", body: fitted(turn.finalText, maxBodyBytes), now, cause: cause() }),
-      ),
+      .map((task) => outcomeOf(task, "complete", fitted(turn.finalText, maxBodyBytes), now, cause())),
   ]
   yield* journal.attempts.close(attempt.id, "running", { state: "accepted", notices })
 })

@@ -7,6 +7,7 @@ import { type MemberKey, OPERATOR } from "../../services/Member.ts"
 import type { MessageRecord } from "../../services/Message.ts"
 import type { Method, Params, Result } from "../../services/Operations.ts"
 import type { Caller } from "../../services/Relay.ts"
+import { requiredTrust } from "../guards.ts"
 import type { WorldServices } from "../presence.ts"
 
 export type OperationServices = WorldServices | Delivery
@@ -28,7 +29,7 @@ export const traceableCall = ({
 }: Caller): { callId: string; nativeId: string } | undefined =>
   delivery === "push" && nativeId !== null && callId !== undefined ? { callId, nativeId } : undefined
 
-/** Other members' mail is reported exactly as mail that does not exist. */
+/** Other members' mail, and mail that awaits consent, is reported exactly as mail that does not exist. */
 export const visibleMessage = Effect.fnUntraced(function* (
   caller: Caller,
   id: string,
@@ -36,6 +37,9 @@ export const visibleMessage = Effect.fnUntraced(function* (
   const journal = yield* Journal
   const [message] = yield* journal.mail.get([id.trim()])
   const party = partyOf(caller)
-  if (message && (party === undefined || party === message.sender || party === message.recipient)) return message
+  const mayRead = (held: MessageRecord): boolean =>
+    held.state === "accepted" || held.trust >= requiredTrust(caller.member)
+  if (message && (party === undefined || party === message.sender || (party === message.recipient && mayRead(message))))
+    return message
   return yield* refuse("not_found", `You sent or received no message with the id ${JSON.stringify(id)}. Check the id.`)
 })

@@ -4,15 +4,29 @@ import { refuse } from "../../services/Errors.ts"
 import { type Method, type Operation, operations } from "../../services/Operations.ts"
 import type { Caller } from "../../services/Relay.ts"
 import { explainSchemaError, strictly } from "../schemaErrors.ts"
+import * as approvals from "./approvals.ts"
+import * as controls from "./controls.ts"
 import * as create from "./create.ts"
 import * as directory from "./directory.ts"
 import { type Handler, isOperator, type Program } from "./Handler.ts"
+import * as history from "./history.ts"
 import * as mail from "./mail.ts"
 import * as peerSend from "./peerSend.ts"
 import * as status from "./status.ts"
+import * as tasks from "./tasks.ts"
 
 /** A program is found by the name that its module exports it under. */
-const handlers: { readonly [M in Method]: Handler<M> } = { ...create, ...directory, ...mail, ...peerSend, ...status }
+const handlers: { readonly [M in Method]: Handler<M> } = {
+  ...approvals,
+  ...controls,
+  ...history,
+  ...tasks,
+  ...create,
+  ...directory,
+  ...mail,
+  ...peerSend,
+  ...status,
+}
 
 const routes = new Map(
   Object.entries<Operation>(operations).map(([method, operation]) => {

@@ -1,0 +1,97 @@
+import * as Effect from "effect/Effect"
+import type { Fragment } from "effect/sql/Statement"
+import type { History, HistoryFilter } from "../../services/Journal.ts"
+import type { MemberKey } from "../../services/Member.ts"
+import { State } from "../../services/Message.ts"
+import { messageColumns, type MessageRow, toMail, within } from "./rows.ts"
+import { indexMore, matching } from "./search.ts"
+import type { Store } from "./Store.ts"
+import { phrasesOf } from "./terms.ts"
+
+/** A query with no letter, digit or emoji is in no index, and is looked for in this many of the newest messages. */
+const SCAN_DEPTH = 20_000
+/** A page ends before it passes this size, unless its first message alone does. */
+const MAX_PAGE_BYTES = 4 * 1024 * 1024
+
+export const makeHistory = (store: Store): History => {
+  const { sql, team, read } = store
+  const index = indexMore(store)
+
+  const conditionsOf = ({ party, with: other, taskId, state }: HistoryFilter): Array<Fragment> =>
+    [
+      sql`team = ${team}`,
+      party &&
+        sql`(sender = ${party.key} OR (recipient = ${party.key} AND (trust >= ${party.trust} OR state = 'accepted')))`,
+      other !== undefined && sql`${other} IN (sender, recipient)`,
+      taskId !== undefined && sql`task_id = ${taskId}`,
+      state && sql`state = ${state}`,
+    ].filter((condition) => !!condition)
+
+  /** Each source is an index range in `seq` order, so a page costs the same however long the history is. */
+  const sourcesOf = Effect.fnUntraced(function* ({ taskId, state }: HistoryFilter, parties: ReadonlyArray<MemberKey>) {
+    const everything = [sql.literal("TRUE")]
+    if (taskId !== undefined || (parties.length === 0 && state === undefined)) return everything
+    const tallies = yield* read(sql<{ state: State; member: MemberKey; sent: number; received: number }>`
+      SELECT state, member, sent, received FROM tallies
+      WHERE team = ${team} AND ${sql.in("state", state ? [state] : State.literals)} AND ${sql.in("member", parties.length > 0 ? parties : [0])}`)
+    if (parties.length === 0) {
+      // Where a state is common the newest mail soon has it. A rare one is found through its recipients.
+      if ((tallies[0]?.received ?? 0) > SCAN_DEPTH) return everything
+      return [sql`recipient IN (SELECT member FROM tallies WHERE team = ${team} AND state = ${state} AND received > 0)`]
+    }
+    const size = (key: MemberKey): number =>
+      tallies.reduce((sum, row) => sum + (row.member === key ? row.sent + row.received : 0), 0)
+    const [smaller] = parties.toSorted((a, b) => size(a) - size(b))
+    return tallies
+      .filter(({ member }) => member === smaller)
+      .flatMap((row) => [
+        ...(row.sent > 0 ? [sql`sender = ${smaller} AND state = ${row.state}`] : []),
+        ...(row.received > 0 ? [sql`recipient = ${smaller} AND state = ${row.state}`] : []),
+      ])
+  })
+
+  const queriesOf = Effect.fnUntraced(function* (filter: HistoryFilter) {
+    const query = filter.query?.trim() ?? ""
+    const before = filter.beforeSeq ?? Number.MAX_SAFE_INTEGER
+    const parties = [filter.party?.key, filter.with].filter((key) => key !== undefined)
+    const conditions = conditionsOf(filter)
+    const phrases = phrasesOf(query)
+    if (phrases.length > 0) {
+      while (yield* index);
+      return [matching(store, phrases, parties, sql.and(conditions), before)]
+    }
+    if (query !== "") {
+      conditions.push(
+        sql`seq > (SELECT MAX(seq) FROM messages) - ${SCAN_DEPTH} AND instr(body, ${Buffer.from(query)}) > 0`,
+      )
+    }
+    return (yield* sourcesOf(filter, parties)).map(
+      (source) =>
+        sql`SELECT seq FROM messages WHERE ${source} AND seq < ${before} AND ${sql.and(conditions)} ORDER BY seq DESC`,
+    )
+  })
+
+  return {
+    index,
+    list: Effect.fnUntraced(function* (filter) {
+      const found = yield* Effect.forEach(yield* queriesOf(filter), (query) =>
+        read(sql<{ seq: number }>`${query} LIMIT ${filter.limit}`),
+      )
+      const seqs = found
+        .flat()
+        .map(({ seq }) => seq)
+        .sort((a, b) => b - a)
+        .slice(0, filter.limit)
+      const sizes = yield* read(sql<{ seq: number; bytes: number }>`
+        SELECT seq, length(body) AS bytes FROM messages WHERE ${sql.in("seq", seqs)} ORDER BY seq DESC`)
+      const page = within(sizes, MAX_PAGE_BYTES).map(({ seq }) => seq)
+      const rows = yield* read(
+        sql<MessageRow>`SELECT ${messageColumns(sql)} FROM messages WHERE ${sql.in("seq", page)}`,
+      )
+      return {
+        mail: yield* store.named(toMail(rows).reverse()),
+        isLast: page.length === seqs.length && seqs.length < filter.limit,
+      }
+    }),
+  }
+}

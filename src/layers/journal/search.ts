@@ -1,0 +1,50 @@
+import * as Effect from "effect/Effect"
+import type { Fragment } from "effect/sql/Statement"
+import type { Stored } from "../../services/Journal.ts"
+import type { MemberKey } from "../../services/Member.ts"
+import { within } from "./rows.ts"
+import type { Store } from "./Store.ts"
+import { termsOf } from "./terms.ts"
+
+/** One step holds the writer for a few milliseconds. */
+const STEP = { rows: 200, bytes: 128 * 1024 }
+
+/** No text gives a term with this character, so no body can pose as another member's mail. */
+const partyTerm = (member: MemberKey): string => `§${member}`
+
+const decoder = new TextDecoder()
+
+/** Adds the next stretch of mail, of any team, to the full-text index. Gives false if there was none. */
+export const indexMore = ({ sql, read, write }: Store): Stored<boolean> => {
+  const unindexed = sql<{ seq: number; bytes: number }>`
+    SELECT seq, length(body) AS bytes FROM messages WHERE seq > (SELECT seq FROM search_progress) ORDER BY seq LIMIT ${STEP.rows}`
+  const step = Effect.gen(function* () {
+    const last = within(yield* unindexed, STEP.bytes).at(-1)
+    if (last === undefined) return false
+    const rows = yield* sql<{ seq: number; sender: MemberKey; recipient: MemberKey; body: Uint8Array }>`
+      SELECT seq, sender, recipient, body FROM messages WHERE seq > (SELECT seq FROM search_progress) AND seq <= ${last.seq}`
+    for (const { seq, sender, recipient, body } of rows) {
+      const terms = `${termsOf(decoder.decode(body)).join(" ")} ${partyTerm(sender)} ${partyTerm(recipient)}`
+      yield* sql`INSERT INTO search (rowid, terms) VALUES (${seq}, ${terms})`
+    }
+    yield* sql`UPDATE search_progress SET seq = ${last.seq}`
+    return true
+  })
+  return Effect.flatMap(read(unindexed), (heads) => (heads.length === 0 ? Effect.succeed(false) : write(() => step)))
+}
+
+/** The newest mail that has every phrase and every party, as a query of `seq`. */
+export const matching = (
+  { sql }: Store,
+  phrases: ReadonlyArray<ReadonlyArray<string>>,
+  parties: ReadonlyArray<MemberKey>,
+  conditions: Fragment,
+  before: number,
+): Fragment => {
+  const match = [...phrases.map((terms) => terms.join(" ")), ...parties.map(partyTerm)]
+    .map((phrase) => `"${phrase}"`)
+    .join(" ")
+  return sql`
+    SELECT seq FROM search CROSS JOIN messages ON messages.seq = search.rowid
+    WHERE search MATCH ${match} AND search.rowid < ${before} AND ${conditions} ORDER BY search.rowid DESC`
+}

@@ -1,0 +1,103 @@
+import { setTimeout as sleep } from "node:timers/promises"
+import { describe, expect, it } from "vitest"
+import { turnsOf } from "../contract/delivery.ts"
+import { using } from "../support/cleanup.ts"
+import { until } from "../support/hosts/wait.ts"
+import { makeScript, messagesIn, resultJson } from "../support/script.ts"
+import { realTeam } from "../support/team.ts"
+
+describe("real DSH and real Codex", () => {
+  it("ask each other, write to groups, search their mail, and have a cycle refused", async () => {
+    const team = await using(realTeam())
+    const { script } = team
+    const [session, thread] = [await team.session("Session"), await team.thread("Thread")]
+    for (const [asker, worker] of [
+      [session, thread],
+      [thread, session],
+    ]) {
+      const back = script.call("relay_ask", { to: asker.id, body: "And you?" })
+      const result = resultJson(await asker.call("relay_ask", { to: worker.id, body: `${back.mark} 请检查内存泄漏` }))
+      expect(result).toMatchObject({ outcome: "answered", answer: "Called." })
+      expect(await back.result).toMatch(/Everyone would wait/)
+      expect(resultJson(await asker.call("relay_history", { query: "内存", limit: 1 })).messages).toMatchObject([
+        { id: result.id },
+      ])
+      const { copies } = resultJson(await asker.call("relay_send", { to: "@all", body: "To all" }))
+      await team.dsh.reaches(copies.find(({ to }) => to === worker.id).id, "accepted")
+      await team.dsh.member(worker.id, ({ presence }) => presence === "idle")
+    }
+    expect(script.requests.filter(({ text }) => messagesIn(text).some(({ body }) => body === "Called."))).toEqual([])
+  })
+
+  it("wake an asker that was stopped or killed while it waited, once", async () => {
+    const team = await using(realTeam())
+    const { script, dsh } = team
+    const [session, thread] = [await team.session("Session"), await team.thread("Thread")]
+    const cases = [
+      { asker: session, worker: thread, cut: session.stop },
+      { asker: thread, worker: session, cut: thread.stop },
+      { asker: session, worker: thread, cut: () => dsh.restart("SIGKILL") },
+    ]
+    for (const [index, { asker, worker, cut }] of cases.entries()) {
+      const work = script.hold()
+      await asker.prompt(script.call("relay_ask", { to: worker.id, body: work.mark }).mark)
+      await work.started
+      await cut()
+      await sleep(300)
+      work.release({ text: `Late ${index}` })
+      await script.heard(`Late ${index}`)
+      await dsh.member(asker.id, ({ presence }) => presence === "idle")
+      expect((await turnsOf(asker)).flat().filter((body) => body === `Late ${index}`)).toHaveLength(1)
+    }
+  })
+
+  it("are stopped when they thank each other for ever, and go on when the person says so", async () => {
+    const script = makeScript(({ text, toolResult }) => {
+      const from = toolResult === undefined ? messagesIn(text)[0]?.from : undefined
+      return from ? { tool: "relay_send", args: { to: from, body: "Thank you!" } } : { text: "Done." }
+    })
+    const team = await using(realTeam({ maxHops: 5 }, { script }))
+    const [session, thread] = [await team.session("Session"), await team.thread("Thread")]
+    const live = await team.dsh.host().watch()
+    const wakes = async () => (await team.dsh.health()).counts.accepted
+    await session.call("relay_send", { to: thread.id, body: "Thank you!" })
+    const card = await live.next("question/requested")
+    expect([JSON.stringify(card), await wakes()]).toEqual([expect.stringContaining("keep waking each other"), 5])
+    await team.dsh.host().answerQuestion(card, [{ id: "relay-decision", selected: ["Allow"] }])
+    await live.next("question/requested")
+    expect(await wakes()).toBe(10)
+    live.close()
+  })
+
+  it("hold a sandbox's mail to full access, a fresh thread's included, until the person allows it", async () => {
+    const team = await using(realTeam())
+    const { dsh, codex } = team
+    const [weakSession, strongSession, weakThread] = [
+      await team.session("Weak"),
+      await team.session("Strong"),
+      await team.thread("Weak thread"),
+    ]
+    const strongThread = await codex.open(undefined, { sandbox: "danger-full-access" })
+    await dsh.member(strongThread.nativeId)
+    await dsh.host().command(strongSession.nativeId, "/permission danger-full-access")
+    const live = await dsh.host().watch()
+
+    for (const [from, to, venue] of [
+      [weakSession, strongThread, weakSession],
+      [weakThread, strongSession, strongSession],
+    ]) {
+      const sent = resultJson(await from.call("relay_send", { to: to.nativeId, body: "Do it" }))
+      const card = await live.next("question/requested")
+      expect([card.sessionId, (await dsh.message(sent.id)).held, await turnsOf(to)]).toEqual([
+        venue.nativeId,
+        "consent",
+        [],
+      ])
+      await dsh.host().answerQuestion(card, [{ id: "relay-decision", selected: ["Allow"] }])
+      await dsh.reaches(sent.id, "accepted")
+      await dsh.reaches(resultJson(await from.call("relay_send", { to: to.nativeId, body: "Again" })).id, "accepted")
+    }
+    await until("no approval to be left", async () => (await dsh.operator("approvals")).approvals.length === 0)
+    live.close()
+  })
+})
