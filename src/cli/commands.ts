@@ -1,60 +1,59 @@
 import * as NodeRuntime from "@effect/platform-node/NodeRuntime"
 import * as NodeServices from "@effect/platform-node/NodeServices"
-import * as Command from "effect/cli/Command"
-import * as Flag from "effect/cli/Flag"
-import * as Effect from "effect/Effect"
 import * as Cause from "effect/Cause"
+import * as CliError from "effect/cli/CliError"
+import * as Command from "effect/cli/Command"
+import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
-import * as Option from "effect/Option"
-import * as Argument from "effect/cli/Argument"
-import { relayHome } from "../layers/home.ts"
-import * as Visitor from "../layers/Visitor.ts"
-import { Relay } from "../services/Relay.ts"
+import { printable } from "../programs/table.ts"
+import { messageOf, RelayError } from "../services/Errors.ts"
 import { VERSION } from "../services/version.ts"
-
-const optional = (name: string, description: string) =>
-  Flag.String(name).pipe(Flag.withDescription(description), Flag.optional, Flag.map(Option.getOrUndefined))
-
-const home = optional("home", "The relay's home (default: $DSH_HOME/agent-relay)")
+import { lazily } from "./access.ts"
+import { givenHome, text } from "./flags.ts"
+import { journalCommands } from "./journalCommands.ts"
+import { mailCommands } from "./mailCommands.ts"
+import { setupCommands } from "./setup/commands.ts"
+import { teamCommands } from "./teamCommands.ts"
+import { toolCommands } from "./toolCommands.ts"
+import { uiCommands } from "./ui/commands.ts"
 
 const serve = Command.make(
   "serve",
-  { home, config: optional("config", "A YAML or JSON configuration file") },
+  { home: givenHome, config: text("config", "A YAML or JSON configuration file") },
   (options) =>
-    Effect.flatMap(
-      Effect.promise(() => import("./serve.ts")),
+    lazily(
+      () => import("./serve.ts"),
       (module) => module.serve(options),
     ),
 ).pipe(Command.withDescription("Run the relay without DSH"))
 
-const resolve = Command.make(
-  "resolve",
-  {
-    home,
-    ids: Argument.String("id").pipe(Argument.atLeast(1)),
-    state: Flag.Literals("as", ["accepted", "queued", "discarded"]),
-  },
-  ({ home, ...params }) =>
-    Relay.use((relay) => relay.as("operator").resolve(params)).pipe(
-      Effect.map(({ resolved }) => console.log(`Resolved ${resolved}.`)),
-      Effect.provide(Visitor.layer(relayHome(home))),
-    ),
-)
+/** Every failure ends as one line, and being asked to stop is how `serve` and `tail` end well. */
+const exitCodeOf = (exit: Exit.Exit<unknown, unknown>): number => {
+  if (Exit.isSuccess(exit) || Cause.hasInterruptsOnly(exit.cause)) return Number(process.exitCode ?? 0)
+  const error = Cause.squash(exit.cause)
+  // The parser has already printed its complaint.
+  if (CliError.isCliError(error)) return error._tag === "ShowHelp" && error.errors.length === 0 ? 0 : 2
+  const candidates =
+    error instanceof RelayError && error.candidates?.length
+      ? ` Candidates: ${error.candidates.map(({ id }) => id).join(", ")}`
+      : ""
+  console.error(printable(`agent-relay: ${messageOf(error).replace(/\s*\n\s*/g, " ")}${candidates}`))
+  return 1
+}
+
+// A reader that has had enough, such as `head`, is no failure.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => process.exit(error.code === "EPIPE" ? 0 : 1))
 
 Command.make("agent-relay").pipe(
-  Command.withDescription("Durable messages between coding agents"),
-  Command.withSubcommands([serve, resolve]),
+  Command.withDescription("Durable messages between DeepSeek Harness sessions, Codex threads and MCP clients"),
+  Command.withSubcommands([
+    { group: "Set up and run", commands: [...setupCommands, serve, ...uiCommands] },
+    { group: "Team", commands: teamCommands },
+    { group: "Mail", commands: mailCommands },
+    { group: "Journal", commands: journalCommands },
+    { group: "Other clients", commands: toolCommands },
+  ]),
   Command.run({ version: VERSION }),
-  Effect.catchTag(["SetupError", "JournalError", "RelayError"], ({ message }) =>
-    Effect.sync(() => {
-      console.error(`agent-relay: ${message}`)
-      process.exitCode = 1
-    }),
-  ),
   Effect.provide(NodeServices.layer),
-  // Being asked to stop is how `serve` and `tail` end well.
-  NodeRuntime.runMain({
-    teardown: (exit, onExit) =>
-      onExit(Exit.isFailure(exit) && !Cause.hasInterruptsOnly(exit.cause) ? 1 : Number(process.exitCode ?? 0)),
-  }),
+  NodeRuntime.runMain({ disableErrorReporting: true, teardown: (exit, onExit) => onExit(exitCodeOf(exit)) }),
 )

@@ -81,9 +81,14 @@ export const layer: Layer.Layer<Delivery, never, WorldServices | CodexThreads> =
     }
 
     /** Signals can be missed, so every heartbeat also looks at all the mail that waits. */
-    const sweep = Effect.map(journal.mail.busy, (keys) => {
+    const sweep = Effect.gen(function* () {
+      const keys = yield* journal.mail.busy
       for (const [key, running] of couriers) if (!harnessFor(roster.byKey(key))) running.fiber?.interruptUnsafe()
       for (const key of keys) wake(key)
+      // A courier that could not record its end would keep the next owner waiting for this host for ever.
+      for (const { id, member } of roster.hosts.length > 1 ? yield* journal.attempts.unreleased(host.id) : []) {
+        if (!couriers.has(member)) yield* journal.attempts.cut(id, true)
+      }
     })
     const sweepDue = makeSignal()
     const retryAll = (): void => {

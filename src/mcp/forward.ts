@@ -1,10 +1,11 @@
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import * as Schedule from "effect/Schedule"
+import type * as Scope from "effect/Scope"
 import { readFileSync } from "node:fs"
 import { defaults } from "../services/Config.ts"
 import { messageOf, refuse, type RelayError } from "../services/Errors.ts"
-import { type Operation, operations } from "../services/Operations.ts"
+import { type Method, type Operation, operations } from "../services/Operations.ts"
 import { makePullIds } from "../services/pullIds.ts"
 import { parseToken } from "../services/Tokens.ts"
 import { callBridge, type NoAnswer } from "./bridgeClient.ts"
@@ -13,10 +14,10 @@ import type { Invoke } from "./toolkit.ts"
 /** Long enough for another host to take the bridge over, or for the relay to be reloaded. */
 const RECONNECT = Schedule.max([Schedule.spaced("150 millis"), Schedule.during("4 seconds")])
 
-const url = process.env["AGENT_RELAY_URL"]?.trim() || `http://127.0.0.1:${defaults.bridgePort}/relay`
+const configuredUrl = process.env["AGENT_RELAY_URL"]?.trim() || `http://127.0.0.1:${defaults.bridgePort}/relay`
 
 /** Read at each call, since the file may appear or change while the client runs. */
-const token: Effect.Effect<string, RelayError> = Effect.try({
+const configuredToken: Effect.Effect<string, RelayError> = Effect.try({
   try: () => {
     const given = process.env["AGENT_RELAY_TOKEN"]?.trim()
     const file = process.env["AGENT_RELAY_TOKEN_FILE"]
@@ -30,8 +31,13 @@ const token: Effect.Effect<string, RelayError> = Effect.try({
 
 const withPullId = makePullIds()
 
-/** Passes a tool call on to the bridge. A call that is cut short is repeated under the same `requestId`. */
-export const forward: Invoke = Effect.fnUntraced(function* (method, given, meta) {
+/** Passes a call on to the bridge. A call that is cut short is repeated under the same `requestId`. */
+export const forwardTo = Effect.fnUntraced(function* (
+  { url, token }: { readonly url: string; readonly token: string },
+  method: Method,
+  given: unknown,
+  meta?: unknown,
+): Effect.fn.Return<unknown, RelayError, Scope.Scope> {
   const operation: Operation = operations[method]
   const reader = Predicate.hasProperty(meta, "threadId") ? String(meta.threadId) : ""
   const needsId = method !== "inbox" && "requestId" in operation.input.fields && Predicate.isObject(given)
@@ -40,7 +46,7 @@ export const forward: Invoke = Effect.fnUntraced(function* (method, given, meta)
     : method === "inbox"
       ? yield* withPullId(reader, given)
       : given
-  const call = callBridge({ url, token: yield* token, method, params, meta })
+  const call = callBridge({ url, token, method, params, meta })
 
   const explain = ({ message }: NoAnswer, reached: boolean): RelayError => {
     const advice =
@@ -63,3 +69,6 @@ export const forward: Invoke = Effect.fnUntraced(function* (method, given, meta)
       : Effect.fail(explain(first, first.reached)),
   )
 }, Effect.scoped)
+
+export const forward: Invoke = (...call) =>
+  Effect.flatMap(configuredToken, (token) => forwardTo({ url: configuredUrl, token }, ...call))

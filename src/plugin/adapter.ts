@@ -86,10 +86,19 @@ export const isArchived = (ctx: DshContext, id: string): boolean => {
 /** Until its store is mounted, DSH reports every session as missing. */
 export const hasStore = (ctx: DshContext): boolean => !!ctx.get("sessionQuery") && !!ctx.get("sessionPersistence")
 
+export const listSessions = (ctx: DshContext): Effect.Effect<Array<SessionHeader>, Unreachable> =>
+  Effect.map(
+    call("list its sessions", async () => (await ctx.get("sessionQuery")?.listSessions()) ?? []),
+    (sessions) => sessions.map(({ header }) => header).filter(isTopLevel),
+  )
+
 export const readLog = (
   ctx: DshContext,
   id: string,
 ): Effect.Effect<ReadonlyArray<SessionEvent>, Unreachable | Gone> => {
+  // Where a loaded session shows its log, that spares a deep copy of all of it.
+  const inMemory = ctx.agents.get(id)?.session.events
+  if (inMemory !== undefined) return Effect.succeed(inMemory)
   const query = ctx.get("sessionQuery")
   if (query === undefined) return lacking("read a session's history")
   const read = Effect.tryPromise({
@@ -123,7 +132,8 @@ export const wake = Effect.fnUntraced(function* (
   if (resolve === undefined) return yield* lacking("wake an unloaded session, so mail waits until it is opened")
   const woken = yield* Effect.result(call("load the session", resolve))
   if (woken._tag === "Success" && woken.success !== undefined) return woken.success
-  yield* readLog(ctx, id)
+  const sessions = hasStore(ctx) ? yield* listSessions(ctx) : undefined
+  if (sessions?.some((header) => header.id === id) === false) yield* readLog(ctx, id)
   return yield* woken._tag === "Failure" ? woken.failure : new Unreachable({ message: "DSH is still starting." })
 })
 

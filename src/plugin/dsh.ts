@@ -21,6 +21,8 @@ export interface SessionHeader {
 
 export interface Session {
   readonly header: SessionHeader
+  /** DSH 0.1. */
+  readonly events?: ReadonlyArray<SessionEvent>
 }
 
 export interface Agent {
@@ -156,6 +158,14 @@ export type ProxyCall<P, A> = (request: { rpcId: string; payload: P }) => Promis
 export interface OptionalServices {
   dshHomePath: (...path: Array<string>) => string
   sessionPersistence: object
+  commands: {
+    register(command: {
+      readonly name: string
+      readonly description: string
+      readonly input: { readonly hint: string }
+      handler(invocation: { agent: Agent; rawInput: string }): Promise<{ kind: "success" | "error"; text: string }>
+    }): unknown
+  }
   userQuestions: {
     ask(request: { agent: Agent; signal: AbortSignal; questions: ReadonlyArray<UserQuestion> }): Promise<UserAnswers>
   }
@@ -201,5 +211,7 @@ export interface DshContext {
   readonly tools: { register(tool: Tool): () => void; get(name: string): unknown }
   get<K extends keyof OptionalServices>(name: K): OptionalServices[K] | undefined
   on<K extends keyof Events>(name: K, listener: Events[K], options?: { prepend: boolean }): () => void
+  /** Runs `use` once the services are there. Naming one in the plugin's own `inject` would stop a profile that lacks it. */
+  inject(names: ReadonlyArray<string>, use: (ctx: DshContext) => void): unknown
   effect(setup: () => () => void | Promise<void>): unknown
 }

@@ -3,8 +3,10 @@ import { decodeConfig } from "../layers/Settings.ts"
 import { defaults } from "../services/Config.ts"
 import { tools } from "../services/Tools.ts"
 import { SERVER_NAME } from "../services/version.ts"
+import { mountDashboard } from "./dashboard.ts"
 import type { DshContext } from "./dsh.ts"
 import { type Runtime, startRuntime } from "./runtime.ts"
+import { addSlashCommand } from "./slashCommand.ts"
 import { dshTools } from "./tools.ts"
 
 export const name = SERVER_NAME
@@ -32,6 +34,8 @@ export function apply(ctx: DshContext, rawConfig: unknown): void {
   const runtime =
     config._tag === "Success" ? startRuntime(ctx, config.success, warnings) : refusing(config.failure.message)
   ctx.effect(() => runtime.stop)
+  mountDashboard(ctx, runtime)
+  addSlashCommand(ctx, runtime.withRelay)
   for (const tool of dshTools(
     ctx,
     wanted.filter((tool) => !taken.includes(tool)),

@@ -3,7 +3,7 @@ import * as FiberSet from "effect/FiberSet"
 import type * as Scope from "effect/Scope"
 import type { Observer, Sighting, Unreachable } from "../services/Harness.ts"
 import { tools } from "../services/Tools.ts"
-import { accessOf, ARCHIVED, call, DELETED, hasStore, isArchived, isTopLevel, listen } from "./adapter.ts"
+import { accessOf, ARCHIVED, call, DELETED, hasStore, isArchived, isTopLevel, listen, listSessions } from "./adapter.ts"
 import type { Agent, DshContext, SessionHeader } from "./dsh.ts"
 
 /** Sessions of a process with the relay arrive through the journal, so this only finds the rest. */
@@ -27,8 +27,8 @@ const reportTitles = Effect.fnUntraced(function* (
   ctx: DshContext,
   observer: Observer,
   headers: ReadonlyArray<SessionHeader>,
-  known: ReadonlySet<string | null>,
 ) {
+  const known = new Set(observer.known().flatMap(({ nativeId, title }) => (title === null ? [] : nativeId)))
   const unread: Array<string> = []
   for (const header of headers) {
     const title = yield* Effect.try(
@@ -46,10 +46,7 @@ const reportTitles = Effect.fnUntraced(function* (
 })
 
 const scan = Effect.fnUntraced(function* (ctx: DshContext, observer: Observer) {
-  const list = Effect.map(
-    call("list its sessions", async () => (await ctx.get("sessionQuery")?.listSessions()) ?? []),
-    (sessions) => sessions.map(({ header }) => header).filter(isTopLevel),
-  )
+  const list = listSessions(ctx)
   const members = observer.known()
   const known = new Set(members.map(({ nativeId }) => nativeId))
   const headers = yield* list
@@ -61,12 +58,7 @@ const scan = Effect.fnUntraced(function* (ctx: DshContext, observer: Observer) {
       gone: isArchived(ctx, id) ? ARCHIVED : null,
     })
   }
-  yield* reportTitles(
-    ctx,
-    observer,
-    headers,
-    new Set(members.flatMap(({ nativeId, title }) => (title === null ? [] : nativeId))),
-  )
+  yield* reportTitles(ctx, observer, headers)
 
   const missingFrom = (listed: ReadonlyArray<SessionHeader>): Array<string> => {
     const ids = new Set(listed.map(({ id }) => id))
@@ -92,8 +84,7 @@ export const watchSessions = Effect.fnUntraced(function* (
   yield* listen(ctx, "agent/status", report)
   yield* listen(ctx, "agent/created", ({ agent }) => {
     report({ agent })
-    if (isTopLevel(agent.session.header))
-      fork(Effect.ignore(reportTitles(ctx, observer, [agent.session.header], new Set())))
+    if (isTopLevel(agent.session.header)) fork(Effect.ignore(reportTitles(ctx, observer, [agent.session.header])))
   })
   yield* listen(ctx, "agent/disposed", ({ agent }) => {
     if (isTopLevel(agent.session.header)) observer.seen({ nativeId: agent.id, presence: "unloaded" })

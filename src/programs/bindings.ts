@@ -9,11 +9,12 @@ export interface Binding {
 
 const REPLACED =
   "Its token was replaced, and the new holder does not get the old one's mail. Restore the old token, or send again."
-export const UNLISTED = "It is no longer in externalMembers. List it again to let it read its mail."
+export const REVOKED = "Its token was revoked."
+const UNLISTED = "It is no longer in externalMembers. List it again to let it read its mail."
 
 /**
  * A token binds one generation of a member. Another token starts the next generation,
- * and an earlier token brings its own generation back, with the mail that waited for it.
+ * and an earlier token brings its own generation back, with the mail that waited for it, unless it was revoked.
  */
 export const bind = (
   roster: Roster,
@@ -24,7 +25,7 @@ export const bind = (
   const generations = roster.members.filter((member) => fold(member.id) === fold(id))
   const current = generations.find((member) => member.gone === null)
   const own = generations.find((member) => member.tokenHash === tokenHash)
-  if (own !== undefined && own === current) return []
+  if (own !== undefined && (own === current || own.gone === REVOKED)) return []
   const generation = Math.max(0, ...generations.map((member) => member.generation)) + 1
   const kept = current && { alias: current.alias, policy: current.policy }
   return [

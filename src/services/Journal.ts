@@ -150,6 +150,14 @@ export interface Tasks {
 export interface History {
   /** Newest first. */
   readonly list: (filter: HistoryFilter) => Stored<{ readonly mail: Mail; readonly isLast: boolean }>
+  /** The next page of the team's mail after `seq`, oldest first. */
+  readonly after: (seq: number) => Stored<Mail>
+  /** Removes mail that was settled by the time `before`. Gives its number. */
+  readonly prune: (options: {
+    readonly before: number
+    readonly dryRun: boolean
+    readonly onProgress: (count: number) => void
+  }) => Stored<number>
   /** Adds some more mail to the search index. Gives false once all of it is there. */
   readonly index: Stored<boolean>
 }
@@ -181,6 +189,8 @@ export interface Approvals {
 
 export interface Attempts {
   readonly unfinished: (member: MemberKey) => Stored<ReadonlyArray<Attempt>>
+  /** The attempts that still count as that host's to submit. */
+  readonly unreleased: (host: string) => Stored<ReadonlyArray<Attempt>>
   /** Marks as `delivering` those of `seqs` that still pass the gate. Gives none if the fence has moved. */
   readonly claim: (attempt: Attempt, gate: Gate, seqs: ReadonlyArray<number>, fence: Fence) => Stored<Mail>
   /** Makes the mail `uncertain`. `released` says that the attempt's host will not submit it any more. */

@@ -1,6 +1,7 @@
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import { Approval } from "./Approval.ts"
+import { MemberName, Token } from "./Config.ts"
 import { Member, Policy } from "./Member.ts"
 import { Counts, Kind, Message, MessageHeader, Mode, State } from "./Message.ts"
 
@@ -227,6 +228,24 @@ export const operations = {
     description: "Set what a member does with incoming mail.",
     operatorOnly: true,
     input: Schema.Struct({ member: Name, policy: Policy }),
+    output: Schema.Struct({ member: Member }),
+  },
+  addMember: {
+    description: "Add a member that pulls its mail with this token.",
+    operatorOnly: true,
+    input: Schema.Struct({ id: MemberName, token: Token }),
+    output: Schema.Struct({ member: Member }),
+  },
+  revoke: {
+    description: "End an external member's token for good.",
+    operatorOnly: true,
+    input: Schema.Struct({ member: Name }),
+    output: Schema.Struct({ member: Member }),
+  },
+  alias: {
+    description: "Give a member a short name, or with none, go back to the one from its title.",
+    operatorOnly: true,
+    input: Schema.Struct({ member: Name, alias: key(MemberName) }),
     output: Schema.Struct({ member: Member }),
   },
   peerList: {

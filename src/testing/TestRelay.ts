@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { Database } from "../layers/journal/Database.ts"
-import { open } from "../layers/journal/SqliteDatabase.ts"
+import { open, sqliteDialect } from "../layers/journal/SqliteDatabase.ts"
 import { core, type RelayServices } from "../layers/Relay.ts"
 import { decodeConfig, resolveSettings } from "../layers/Settings.ts"
 import * as DshAgents from "../plugin/DshAgents.ts"
@@ -25,7 +25,7 @@ export interface TestRelayOptions {
 const memoryDatabase = Layer.effect(
   Database,
   Effect.map(open(":memory:"), (sql) => ({
-    sql,
+    ...sqliteDialect(sql),
     ring: () => {},
     onRing: () => Effect.void,
     damage: () => undefined,

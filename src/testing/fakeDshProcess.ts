@@ -184,6 +184,8 @@ export const startProcess = Effect.fnUntraced(function* (
         listeners.add(entry)
         return () => void listeners.delete(entry)
       },
+      // None of the services that plugins wait for is faked.
+      inject: () => {},
       effect: (setup) => {
         const dispose = setup()
         fork(

@@ -8,7 +8,7 @@ import * as Scope from "effect/Scope"
 import type { SqlClient } from "effect/sql/SqlClient"
 import { SqlError, UnknownError } from "effect/sql/SqlError"
 import { Database } from "../../src/layers/journal/Database.ts"
-import { open } from "../../src/layers/journal/SqliteDatabase.ts"
+import { open, sqliteDialect } from "../../src/layers/journal/SqliteDatabase.ts"
 import { core } from "../../src/layers/Relay.ts"
 import * as DshAgents from "../../src/plugin/DshAgents.ts"
 import { CodexTransport } from "../../src/services/CodexTransport.ts"
@@ -82,6 +82,7 @@ export const makeCluster = Effect.fnUntraced(function* (
         return gate.pipe(Effect.andThen(sql.withTransaction(marked)), Effect.tap(gate))
       })
     return {
+      ...sqliteDialect(sql),
       sql: new Proxy(sql, {
         get: (target, key) => (key === "withTransaction" ? withTransaction : target[key as keyof SqlClient]),
       }),

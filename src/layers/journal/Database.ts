@@ -2,6 +2,7 @@ import * as Context from "effect/Context"
 import type * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type * as SqlClient from "effect/sql/SqlClient"
+import type { SqlError } from "effect/sql/SqlError"
 import type { JournalError } from "../../services/Errors.ts"
 
 /** A migrated database. The journal's logic needs nothing else that is particular to a dialect. */
@@ -9,6 +10,10 @@ export class Database extends Context.Service<
   Database,
   {
     readonly sql: SqlClient.SqlClient
+    /** Runs reads against one state of the database, without holding up any writer. */
+    readonly snapshot: <A, E>(reads: Effect.Effect<A, E>) => Effect.Effect<A, E | SqlError>
+    /** Copies a database that is a file into an empty one. */
+    readonly backup?: (file: string) => Effect.Effect<void, JournalError>
     /** Tells other processes that something was committed. A lost signal only delays them. */
     readonly ring: () => void
     readonly onRing: (listener: () => void) => Effect.Effect<void, never, Scope.Scope>

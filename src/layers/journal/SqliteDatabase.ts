@@ -107,6 +107,12 @@ export const open = (file: string): Effect.Effect<SqlClient.SqlClient, SetupErro
     Effect.withTracerEnabled(false),
   )
 
+/** What every SQLite journal has, in a file or in memory. */
+export const sqliteDialect = (sql: SqlClient.SqlClient): Pick<Database["Service"], "sql" | "snapshot"> => ({
+  sql,
+  snapshot: (reads) => Effect.provideService(sql.withTransaction(reads), SqlClient.BeginTransaction, "BEGIN DEFERRED"),
+})
+
 export const layer: Layer.Layer<Database, SetupError | JournalError, Settings> = Layer.effect(
   Database,
   Effect.gen(function* () {
@@ -115,7 +121,9 @@ export const layer: Layer.Layer<Database, SetupError | JournalError, Settings> =
     const sql = yield* open(file)
     let damage: JournalError | undefined
     return Database.of({
-      sql,
+      ...sqliteDialect(sql),
+      backup: (target) =>
+        Effect.asVoid(Effect.mapError(sql`VACUUM INTO ${target}`.unprepared, (failure) => explain(file, failure))),
       ...(yield* openDoorbell(join(home, "journal.signal"))),
       damage: () => damage,
       explain: (failure) => {

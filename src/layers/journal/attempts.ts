@@ -28,6 +28,9 @@ export const makeAttempts = (store: Store): Attempts => {
     unfinished: (member) =>
       read(sql<Attempt>`SELECT ${sql.literal(attemptList)} FROM attempts WHERE member = ${member} ORDER BY created_at`),
 
+    unreleased: (host) =>
+      read(sql<Attempt>`SELECT ${sql.literal(attemptList)} FROM attempts WHERE host = ${host} AND state <> 'running'`),
+
     claim: (attempt, gate, seqs, fence) =>
       write(
         Effect.fnUntraced(function* (transaction) {

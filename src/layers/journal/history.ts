@@ -3,6 +3,7 @@ import type { Fragment } from "effect/sql/Statement"
 import type { History, HistoryFilter } from "../../services/Journal.ts"
 import type { MemberKey } from "../../services/Member.ts"
 import { State } from "../../services/Message.ts"
+import { makePrune } from "./prune.ts"
 import { messageColumns, type MessageRow, toMail, within } from "./rows.ts"
 import { indexMore, matching } from "./search.ts"
 import type { Store } from "./Store.ts"
@@ -73,6 +74,11 @@ export const makeHistory = (store: Store): History => {
 
   return {
     index,
+    prune: makePrune(store),
+    after: (seq) =>
+      read(
+        sql<MessageRow>`SELECT ${messageColumns(sql)} FROM messages WHERE seq > ${seq} AND team = ${team} ORDER BY seq LIMIT 100`,
+      ).pipe(Effect.flatMap((rows) => store.named(toMail(rows)))),
     list: Effect.fnUntraced(function* (filter) {
       const found = yield* Effect.forEach(yield* queriesOf(filter), (query) =>
         read(sql<{ seq: number }>`${query} LIMIT ${filter.limit}`),

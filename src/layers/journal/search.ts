@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect"
+import type { SqlError } from "effect/sql/SqlError"
 import type { Fragment } from "effect/sql/Statement"
 import type { Stored } from "../../services/Journal.ts"
 import type { MemberKey } from "../../services/Member.ts"
@@ -48,3 +49,10 @@ export const matching = (
     SELECT seq FROM search CROSS JOIN messages ON messages.seq = search.rowid
     WHERE search MATCH ${match} AND search.rowid < ${before} AND ${conditions} ORDER BY search.rowid DESC`
 }
+
+/** Takes removed mail out of the index. SQLite reuses the numbers of the newest rows, so the index may have to step back. */
+export const forget = ({ sql }: Store, seqs: ReadonlyArray<number>): Effect.Effect<unknown, SqlError> =>
+  Effect.andThen(
+    sql`DELETE FROM search WHERE ${sql.in("rowid", seqs)}`,
+    sql`UPDATE search_progress SET seq = MIN(seq, (SELECT COALESCE(MAX(seq), 0) FROM messages))`,
+  )

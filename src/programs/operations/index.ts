@@ -11,6 +11,7 @@ import * as directory from "./directory.ts"
 import { type Handler, isOperator, type Program } from "./Handler.ts"
 import * as history from "./history.ts"
 import * as mail from "./mail.ts"
+import * as membership from "./membership.ts"
 import * as peerSend from "./peerSend.ts"
 import * as status from "./status.ts"
 import * as tasks from "./tasks.ts"
@@ -24,6 +25,7 @@ const handlers: { readonly [M in Method]: Handler<M> } = {
   ...create,
   ...directory,
   ...mail,
+  ...membership,
   ...peerSend,
   ...status,
 }
