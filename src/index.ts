@@ -6,6 +6,7 @@ export const Relay: typeof RelayService & { readonly layer: typeof layer } = Obj
 export type Relay = RelayService
 
 export type { RelayServices } from "./layers/Relay.ts"
+export { Approval } from "./services/Approval.ts"
 export { Bridge } from "./services/Bridge.ts"
 export { CodexTransport } from "./services/CodexTransport.ts"
 export { RelayConfig, Settings } from "./services/Config.ts"
@@ -17,4 +18,4 @@ export { Journal } from "./services/Journal.ts"
 export { Member } from "./services/Member.ts"
 export { Message, MessageHeader } from "./services/Message.ts"
 export { type Method, operations, type Params, type Result } from "./services/Operations.ts"
-export type { Caller, Client, Credential } from "./services/Relay.ts"
+export type { AppMember, Caller, Client, Credential } from "./services/Relay.ts"

@@ -2,9 +2,10 @@ import * as Effect from "effect/Effect"
 import * as Yaml from "effect/encoding/Yaml"
 import * as Logger from "effect/Logger"
 import * as Result from "effect/Result"
+import * as Schedule from "effect/Schedule"
 import { readFileSync } from "node:fs"
 import { join } from "node:path"
-import { OPERATOR_TOKEN_FILE, relayHome } from "../layers/home.ts"
+import { OPERATOR_TOKEN_FILE, readStatusFile, relayHome } from "../layers/home.ts"
 import { fileLogger, logLine } from "../layers/Log.ts"
 import { packageFile, shellQuote } from "../layers/packageFiles.ts"
 import * as RelayLayer from "../layers/Relay.ts"
@@ -40,7 +41,15 @@ export const serve = Effect.fnUntraced(function* (options: {
   return yield* Effect.gen(function* () {
     const bridge = yield* Bridge
     const { home } = yield* Settings
-    console.log(howToConnect(yield* bridge.url, home))
+    const url = yield* bridge.url
+    // Whoever reads this text may look in status.json next.
+    const isPublished = Effect.sync(() => readStatusFile(home).bridgeUrl === url)
+    yield* Effect.repeat(isPublished, { until: (done) => done, schedule: Schedule.spaced(2), times: 500 })
+    console.log(howToConnect(url, home))
     return yield* Effect.never
-  }).pipe(Effect.provide(RelayLayer.layer(config)), Effect.provide(Logger.layer(loggers)))
+  }).pipe(
+    Effect.provide(RelayLayer.layer(config)),
+    Effect.provide(Logger.layer(loggers)),
+    Effect.withTracerEnabled(false),
+  )
 })

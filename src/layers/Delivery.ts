@@ -3,6 +3,7 @@ import type * as Fiber from "effect/Fiber"
 import * as FiberSet from "effect/FiberSet"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
+import type * as Scope from "effect/Scope"
 import { raiseHolds } from "../programs/approvals/raiseHolds.ts"
 import { showApprovals } from "../programs/approvals/showApprovals.ts"
 import { courier } from "../programs/delivery/courier.ts"
@@ -32,17 +33,34 @@ export const layer: Layer.Layer<Delivery, never, WorldServices | CodexThreads> =
     const { roster } = journal
     const host = yield* Host
     const processes = yield* Processes
-    const harnesses = [yield* CodexThreads, ...Option.toArray(yield* Effect.serviceOption(DshAgents))]
-    const lookout = yield* makeLookout(harnesses)
+    const builtIn = [yield* CodexThreads, ...Option.toArray(yield* Effect.serviceOption(DshAgents))]
+    const harnesses = new Set<Harness>()
+    const lookout = yield* makeLookout()
+    const publishSites = (): void => host.publish(() => ({ sites: [...harnesses].flatMap(({ site }) => site ?? []) }))
+    const attach = (harness: Harness): Effect.Effect<void, never, Scope.Scope> =>
+      Effect.andThen(
+        lookout.watch(harness),
+        Effect.acquireRelease(
+          Effect.map(
+            Effect.sync(() => harnesses.add(harness)),
+            publishSites,
+          ),
+          () =>
+            Effect.map(
+              Effect.sync(() => harnesses.delete(harness)),
+              publishSites,
+            ),
+        ),
+      )
+    yield* Effect.forEach(builtIn, attach)
     const run = yield* FiberSet.makeRuntime<WorldServices, void, never>()
     const couriers = new Map<MemberKey, Running>()
-    host.publish(() => ({ sites: harnesses.flatMap(({ site }) => site ?? []) }))
 
     /** The harness through which this host, and no other, may deliver to the member now. */
     const harnessFor = (member: MemberRecord): Harness | undefined =>
       member.delivery === "pull"
         ? undefined
-        : harnesses.find(({ name, site }) =>
+        : [...harnesses].find(({ name, site }) =>
             name !== member.harness
               ? false
               : site === undefined
@@ -106,10 +124,11 @@ export const layer: Layer.Layer<Delivery, never, WorldServices | CodexThreads> =
     yield* host.supervise("roster", followRoster)
     yield* host.supervise("holds", host.whileLeading(raiseHolds))
     yield* host.supervise("search", host.whileLeading(keepIndex))
-    for (const harness of harnesses) if (harness.show) yield* host.supervise("approvals", showApprovals(harness))
-    yield* host.supervise("creation", grantCreations(harnesses, lookout))
+    for (const harness of builtIn) if (harness.show) yield* host.supervise("approvals", showApprovals(harness))
+    yield* host.supervise("creation", grantCreations(builtIn, lookout))
 
     return Delivery.of({
+      attach,
       drain: Effect.map(sweep, retryAll),
       enroll: lookout.enroll,
       cause: lookout.cause,

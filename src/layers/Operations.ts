@@ -2,6 +2,7 @@ import * as Cause from "effect/Cause"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import { join } from "../programs/appMember.ts"
 import { identify } from "../programs/identity.ts"
 import type { OperationServices } from "../programs/operations/Handler.ts"
 import { dispatch } from "../programs/operations/index.ts"
@@ -44,12 +45,12 @@ export const layer: Layer.Layer<Relay, never, OperationServices> = Layer.effect(
     const relay: Relay["Service"] = {
       identify: (credential) => run(identify(credential)),
       call: (caller, method, params) => run(Effect.suspend(() => dispatch(caller, method, params))),
+      join: (member) => Effect.map(run(join(member)), () => relay.as(member.id)),
       as: (member) => {
         const call = (method: string) => (params: unknown) =>
           relay.identify({ member }).pipe(
             Effect.flatMap((caller) => relay.call(caller, method, params)),
             Effect.scoped,
-            Effect.withSpan(`relay.${method}`),
           )
         return Object.fromEntries(Object.keys(operations).map((method) => [method, call(method)])) as Client
       },

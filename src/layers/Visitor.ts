@@ -43,7 +43,12 @@ const onlooker = Layer.effect(
   }),
 )
 
-const noDelivery = Layer.succeed(Delivery, { drain: Effect.void, enroll: Effect.void, cause: () => undefined })
+const noDelivery = Layer.succeed(Delivery, {
+  attach: () => Effect.die("A visitor delivers nothing"),
+  drain: Effect.void,
+  enroll: Effect.void,
+  cause: () => undefined,
+})
 
 const settingsOf = (home: string): Layer.Layer<Settings, SetupError> =>
   Layer.effect(

@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect"
+import * as Metric from "effect/Metric"
 import { CODEX_MAX_BODY_BYTES } from "../services/Config.ts"
 import { Delivery } from "../services/Delivery.ts"
 import { refuse, type RelayError } from "../services/Errors.ts"
@@ -10,6 +11,7 @@ import type { Caller } from "../services/Relay.ts"
 import { fold, isGroup, resolveRecipients } from "./addressing.ts"
 import { nextHop } from "./guards.ts"
 import { freshMessageId, messageId } from "./ids.ts"
+import { sentMessages } from "./metrics.ts"
 import { isOperator, type Program, visibleMessage } from "./operations/Handler.ts"
 import { world, type World } from "./presence.ts"
 
@@ -140,8 +142,9 @@ export const post: (caller: Caller, letter: Letter, wait?: Wait) => Program<Read
       })
     }
     const stored = yield* journal.mail.append(drafts, wait)
-    if (stored === undefined) return drafts.map((draft) => ({ ...draft, ...untouched }))
-    return yield* replay(stored, letter, recipients.length === 1 ? recipients[0] : undefined)
+    if (stored !== undefined) return yield* replay(stored, letter, recipients.length === 1 ? recipients[0] : undefined)
+    yield* Metric.update(sentMessages, drafts.length)
+    return drafts.map((draft) => ({ ...draft, ...untouched }))
   },
 )
 

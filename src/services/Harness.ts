@@ -3,6 +3,7 @@ import type * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import type { Approval, Decision, Prompt } from "./Approval.ts"
+import type { Mail } from "./Journal.ts"
 import type { Access, HarnessName, MemberRecord } from "./Member.ts"
 import type { Mode } from "./Message.ts"
 
@@ -28,7 +29,9 @@ export const ATTEMPT_PREFIX = "relay-"
 
 export interface Input {
   readonly id: string
+  /** The mail in its envelope. */
   readonly text: string
+  readonly mail: Mail
   /** The id of the member that wrote the first message. */
   readonly sender: string
   readonly mode: Mode
@@ -58,6 +61,8 @@ export interface Turn {
 
 /** One DSH session or Codex thread, for as long as the relay has business with it. */
 export interface Conversation {
+  /** It takes messages one by one, and not a backlog at once. */
+  readonly singly?: true
   /** Loads the conversation, unless the mode is `quiet`, and waits until it can take such input. */
   readonly ready: (mode: Mode) => Effect.Effect<Sighting, Unreachable | Gone>
   /** Succeeds on the receipt: the input is in the conversation's own durable history. */

@@ -200,9 +200,10 @@ export interface Attempts {
   readonly close: (id: string, from: Attempt["state"], settlement: Settlement) => Stored<void>
   /** Ends a pull's attempt, unless a replay has moved it to another call. Mail whose answer was `lost` goes back. */
   readonly confirm: (id: string, callId: string, lost: boolean) => Stored<void>
-  readonly senders: (
+  /** The mail of these attempts, that which woke the recipient first. */
+  readonly mailOf: (
     ids: ReadonlyArray<string>,
-  ) => Stored<ReadonlyArray<{ attempt: string; sender: MemberKey; recipient: MemberKey }>>
+  ) => Stored<ReadonlyArray<Pick<MessageRecord, "id" | "attempt" | "sender" | "recipient">>>
 }
 
 export interface Hosts {

@@ -3,6 +3,7 @@ import type * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { RelayError } from "./Errors.ts"
 import type { HarnessName, MemberRecord } from "./Member.ts"
+import type { Message } from "./Message.ts"
 import type { Method, Params, Result } from "./Operations.ts"
 
 /** How a caller shows who it is. No argument of an operation can. */
@@ -22,6 +23,16 @@ export interface Caller {
 
 export type Client = { readonly [M in Method]: (params: Params<M>) => Effect.Effect<Result<M>, RelayError> }
 
+/** A part of an embedding app that the relay pushes mail to, one message at a time. */
+export interface AppMember<R = never> {
+  readonly id: string
+  readonly title?: string
+  /** The message is accepted when this ends. Its text answers a task, and its failure is reported to the sender. */
+  readonly handle: (message: Message) => Effect.Effect<string | void, unknown, R>
+  /** After a crash inside `handle`: whether the app has this message. Without it, such mail stays `uncertain`. */
+  readonly has?: (messageId: string) => Effect.Effect<boolean, unknown, R>
+}
+
 /** The relay's operations. */
 export class Relay extends Context.Service<
   Relay,
@@ -34,5 +45,7 @@ export class Relay extends Context.Service<
     readonly call: (caller: Caller, method: string, params: unknown) => Effect.Effect<unknown, RelayError, Scope.Scope>
     /** The same operations, typed, on behalf of a member or `operator`. */
     readonly as: (member: string) => Client
+    /** Makes the app a push member until the scope closes. Its mail waits while it is away. */
+    readonly join: <R>(member: AppMember<R>) => Effect.Effect<Client, RelayError, R | Scope.Scope>
   }
 >()("agent-relay/Relay") {}

@@ -6,10 +6,12 @@ import { core, type RelayServices } from "../layers/Relay.ts"
 import { decodeConfig, resolveSettings } from "../layers/Settings.ts"
 import * as DshAgents from "../plugin/DshAgents.ts"
 import { digest, newToken } from "../programs/ids.ts"
+import { until } from "../programs/listeners.ts"
 import { CodexTransport } from "../services/CodexTransport.ts"
 import { type RelayConfig, Settings } from "../services/Config.ts"
 import { JournalError, messageOf, type SetupError } from "../services/Errors.ts"
-import { Processes } from "../services/Host.ts"
+import { Host, Processes } from "../services/Host.ts"
+import { Journal } from "../services/Journal.ts"
 import { FakeCodex, type FakeCodexOptions } from "./FakeCodex.ts"
 import { FakeDsh } from "./FakeDsh.ts"
 import type { FakeDshOptions } from "./fakeDshProcess.ts"
@@ -65,3 +67,15 @@ export const layer = (
     Layer.provideMerge([FakeCodex.layer(options.codex), FakeDsh.layer(options.dsh), settingsLayer(options)]),
     Layer.fresh,
   )
+
+/** Waits until the relay has noticed a fake thread or session and can reach it, and gives its member id. */
+export const memberOf = Effect.fnUntraced(function* (
+  nativeId: string,
+): Effect.fn.Return<string, never, Journal | Host> {
+  const { roster, subscribe } = yield* Journal
+  const host = yield* Host
+  const found = (): string | undefined =>
+    roster.byNativeId("dsh", nativeId)?.id ??
+    (host.leader()?.report.codex ? roster.byNativeId("codex", nativeId)?.id : undefined)
+  return yield* until(subscribe, 1000, Effect.sync(found))
+})

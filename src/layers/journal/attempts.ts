@@ -100,8 +100,8 @@ export const makeAttempts = (store: Store): Attempts => {
         }),
       ),
 
-    senders: (ids) =>
-      read(sql<{ attempt: string; sender: MemberKey; recipient: MemberKey }>`
-        SELECT attempt, sender, recipient FROM messages WHERE ${sql.in("attempt", ids)} ORDER BY mode = 'quiet', seq`),
+    mailOf: (ids) =>
+      read(sql<Pick<MessageRow, "id" | "attempt" | "sender" | "recipient">>`
+        SELECT id, attempt, sender, recipient FROM messages WHERE ${sql.in("attempt", ids)} ORDER BY mode = 'quiet', seq`),
   }
 }

@@ -14,7 +14,7 @@ export const askPerson: (prompt: Prompt) => Effect.Effect<Decision, never, World
   function* ({ attemptId, kind, detail, cwd, questions }) {
     const { approvals, attempts, subscribe } = yield* Journal
     const { settings, host, now } = yield* world
-    const [mail] = yield* attempts.senders([attemptId])
+    const [mail] = yield* attempts.mailOf([attemptId])
     if (mail === undefined) return { allow: false }
     const id = freshMessageId(now)
     const close = Effect.ignore(approvals.decide(id, { state: "closed", decidedBy: "its own host", answers: null }))

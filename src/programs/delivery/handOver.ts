@@ -6,6 +6,7 @@ import type { MemberRecord } from "../../services/Member.ts"
 import type { Mode } from "../../services/Message.ts"
 import { pushGate } from "../guards.ts"
 import { newAttemptId } from "../ids.ts"
+import { recordPush } from "../metrics.ts"
 import { failureNotices } from "../notices.ts"
 import { world, type WorldServices } from "../presence.ts"
 import { MAX_TURN_MESSAGES, nextBatch } from "./batch.ts"
@@ -24,11 +25,9 @@ export const handOver = Effect.fn("relay.deliver")(function* (
   const { mail: mailboxes, attempts } = yield* Journal
   const current = yield* world
   const gate = pushGate(current, member)
-  const leading = yield* mailboxes.waiting(gate, mode, MAX_TURN_MESSAGES)
-  const batch = nextBatch(
-    leading,
-    mode === "followup" ? yield* mailboxes.waiting(gate, "quiet", MAX_TURN_MESSAGES) : [],
-  )
+  const leading = yield* mailboxes.waiting(gate, mode, conversation.singly ? 1 : MAX_TURN_MESSAGES)
+  const hasRoom = mode === "followup" && !conversation.singly
+  const batch = nextBatch(leading, hasRoom ? yield* mailboxes.waiting(gate, "quiet", MAX_TURN_MESSAGES) : [])
   if (batch.length === 0) return false
 
   const attempt: Attempt = {
@@ -55,9 +54,16 @@ export const handOver = Effect.fn("relay.deliver")(function* (
   if (first === undefined) return false
   onClaim(mail)
 
-  const input = { id, mode, text: envelope(current.roster, id, mail), sender: current.roster.byKey(first.sender).id }
+  const input = {
+    id,
+    mode,
+    mail,
+    text: envelope(current.roster, id, mail),
+    sender: current.roster.byKey(first.sender).id,
+  }
   yield* conversation.submit(input).pipe(
     Effect.andThen(attempts.accept(id)),
+    Effect.andThen(recordPush(mail)),
     Effect.catchTags({
       Unreachable: (error) => Effect.andThen(attempts.close(id, "submitting", { state: "queued" }), Effect.fail(error)),
       Cut: ({ message }) => Effect.andThen(attempts.cut(id, true), Effect.fail(new Unreachable({ message }))),

@@ -17,20 +17,23 @@ import type { Route } from "./courier.ts"
 /** Keeps the roster in step with the harnesses, and remembers what last woke each conversation. */
 export interface Lookout {
   readonly enroll: Effect.Effect<void, JournalError>
+  readonly watch: (harness: Harness) => Effect.Effect<void, never, Scope.Scope>
   readonly note: (harness: Harness, sighting: Sighting) => void
   readonly cause: (member: MemberKey) => Chain | undefined
   readonly route: (harness: Harness, member: MemberKey) => Pick<Route, "enroll" | "woken" | "cause">
 }
 
-export const makeLookout = Effect.fnUntraced(function* (
-  harnesses: ReadonlyArray<Harness>,
-): Effect.fn.Return<Lookout, never, WorldServices | Scope.Scope> {
+export const makeLookout = Effect.fnUntraced(function* (): Effect.fn.Return<
+  Lookout,
+  never,
+  WorldServices | Scope.Scope
+> {
   const journal = yield* Journal
   const { roster } = journal
   const services = Context.pick(Settings, Journal, Host, Processes)(yield* Effect.context<WorldServices>())
   const { host } = yield* world
   /** Sightings that the journal does not have yet, at most one for each conversation. */
-  const pending = new Map(harnesses.map((harness) => [harness, new Map<string, Sighting>()]))
+  const pending = new Map<Harness, Map<string, Sighting>>()
   const causes = new Map<MemberKey, Chain>()
   const due = makeSignal()
 
@@ -79,10 +82,17 @@ export const makeLookout = Effect.fnUntraced(function* (
 
   yield* journal.subscribe((change) => change.roster && due.raise())
   yield* host.supervise("members", Effect.forever(Effect.andThen(flush, due.wait)))
-  for (const harness of harnesses) yield* host.supervise(harness.name, harness.watch(observer(harness)))
 
   return {
     enroll: flush,
+    watch: Effect.fnUntraced(function* (harness) {
+      yield* Effect.acquireRelease(
+        Effect.sync(() => pending.set(harness, new Map())),
+        // What it reported as it ended, such as letting go of a conversation, still counts.
+        () => Effect.map(Effect.ignore(flush), () => pending.delete(harness)),
+      )
+      yield* host.supervise(harness.name, harness.watch(observer(harness)))
+    }),
     note,
     cause: (member) => causes.get(member),
     route: (harness, member) => ({

@@ -30,7 +30,7 @@ export const recordOutcome = Effect.fnUntraced(function* (
   }
   const turn = yield* conversation.outcome(attempt)
   const now = yield* Clock.currentTimeMillis
-  const joined = attempt.task && turn.sharedWith.length > 0 ? yield* journal.attempts.senders(turn.sharedWith) : []
+  const joined = attempt.task && turn.sharedWith.length > 0 ? yield* journal.attempts.mailOf(turn.sharedWith) : []
 
   /** The asker's own later input does not make a turn shared. Anyone else's does. */
   const isShared = (task: MessageRecord): boolean =>

@@ -34,7 +34,7 @@ const routes = new Map(
   Object.entries<Operation>(operations).map(([method, operation]) => {
     const decode = Schema.decodeUnknownResult(operation.input, strictly)
     const handler = handlers[method as Method] as (caller: Caller, params: object) => Program<unknown>
-    return [method, { operation, decode, handler }]
+    return [method, { operation, decode, handler, span: `relay.${method}` }]
   }),
 )
 
@@ -52,6 +52,6 @@ export const dispatch = (caller: Caller, method: string, params: unknown): Progr
   }
   const decoded = route.decode(params === undefined ? {} : params)
   return decoded._tag === "Success"
-    ? route.handler(caller, decoded.success)
+    ? Effect.withSpan(route.handler(caller, decoded.success), route.span, { captureStackTrace: false })
     : Effect.fail(refuse("invalid_input", `Bad parameters for ${method}. ${explainSchemaError(decoded.failure)}`))
 }

@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect"
+import * as Metric from "effect/Metric"
 import { randomUUID } from "node:crypto"
 import { Delivery } from "../../services/Delivery.ts"
 import { refuse } from "../../services/Errors.ts"
@@ -6,6 +7,7 @@ import { Journal } from "../../services/Journal.ts"
 import { isGroup } from "../addressing.ts"
 import { pullGate } from "../guards.ts"
 import { messageId } from "../ids.ts"
+import { pulledMessages } from "../metrics.ts"
 import { failureNotices } from "../notices.ts"
 import { post } from "../posting.ts"
 import { codexMember, world } from "../presence.ts"
@@ -34,6 +36,7 @@ export const inbox: Handler<"inbox"> = Effect.fnUntraced(function* (caller, para
     limit: params.limit ?? DEFAULT_INBOX_LIMIT,
     waitMs: params.waitMs ?? 0,
   })
+  yield* Metric.update(pulledMessages, mail.length)
   return { messages: mail.map((message) => messageView(current, message)) }
 })
 

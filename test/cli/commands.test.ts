@@ -1,0 +1,175 @@
+import { execFileSync } from "node:child_process"
+import { cpSync, existsSync, readFileSync, statSync } from "node:fs"
+import { join } from "node:path"
+import { describe, expect, it, onTestFinished } from "vitest"
+import { tokenOf } from "../support/callers.ts"
+import { scratchDir, serve } from "../support/cleanup.ts"
+import { cli } from "../support/cli.ts"
+import { startChild } from "../support/hosts/child.ts"
+import { builtFile } from "../support/hosts/paths.ts"
+import { bridge } from "../support/hosts/serve.ts"
+import { until } from "../support/hosts/wait.ts"
+
+async function running() {
+  const relay = await serve()
+  const run = (...args: string[]) => cli([...args, "--home", relay.home])
+  const text = async (...args: string[]) => {
+    const { code, stdout, stderr } = await run(...args)
+    expect(code, stderr).toBe(0)
+    return stdout
+  }
+  return { ...relay, run, text, json: async (...args: string[]) => JSON.parse(await text(...args, "--json")) }
+}
+
+describe("the command line", () => {
+  it("sends, asks and reads as the operator or as a member", async () => {
+    const relay = await running()
+    expect(await relay.text("send", "bob", "hello", "there")).toMatch(/to bob: queued/)
+    const asBob = { AGENT_RELAY_TOKEN: tokenOf("bob") }
+    expect((await cli(["inbox", "--home", relay.home], asBob)).stdout).toMatch(
+      /operator → bob message \w+\n {2}hello there/,
+    )
+
+    const asking = relay.text("ask", "bob", "Ready?")
+    const [task] = (await relay.bob("inbox", { waitMs: 30_000 })).messages
+    await cli(["send", "operator", "Yes.", "--reply-to", task.id, "--home", relay.home], asBob)
+    expect(await asking).toBe("Yes.\n")
+    expect(await relay.run("ask", "bob", "Still?", "--timeout-ms", "0")).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/^agent-relay: \w+ is pending.*\n$/),
+    })
+    expect(await relay.run("send", "zebra", "hi")).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/^agent-relay: No member.*Candidates: .*bob.*\n$/),
+    })
+    expect(await relay.json("discard", "--all", "--reason", "tidy")).toEqual({ discarded: 1 })
+  })
+
+  it("reads the journal with no relay running, and lets no message drive the terminal", async () => {
+    const relay = await running()
+    const body = "\u001b]0;title\u0007\u009b2J\r\u202eevil 世界"
+    const { id } = await relay.send("bob", body)
+    await relay.stop()
+    expect(await relay.json("states")).toMatchObject({ queued: 1, accepted: 0 })
+    expect((await relay.json("members")).members.map((member) => member.id)).toContain("bob")
+    expect((await relay.json("messages", "--state", "queued", "--query", "世界")).messages).toMatchObject([
+      { id, body },
+    ])
+    expect(await relay.text("status")).toMatch(/Relay +not running[^]*1 queued/)
+    for (const args of [["messages"], ["messages", "--json"], ["status", id], ["export"]]) {
+      expect(await relay.text(...args)).toMatch(/^[^\p{Cc}\u202e]*(\n[^\p{Cc}\u202e]*)*$/u)
+    }
+    expect(await relay.run("send", "bob", "hi")).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("No relay is running"),
+    })
+    const missing = join(scratchDir(), "missing")
+    expect(await cli(["states", "--home", missing])).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("no journal"),
+    })
+    expect(existsSync(missing)).toBe(false)
+  })
+
+  it("adds, names, holds and revokes a member, and the running relay follows", async () => {
+    const relay = await running()
+    const { tokenFile } = await relay.json("members", "add", "claude")
+    const claude = bridge(relay.url, readFileSync(tokenFile, "utf8").trim())
+    expect([statSync(tokenFile).mode & 0o777, await claude("status")]).toMatchObject([0o600, { self: "claude" }])
+    await relay.text("members", "alias", "claude", "reviewer")
+    await relay.text("members", "policy", "reviewer", "hold")
+    await relay.member("claude", ({ policy }) => policy === "hold")
+    await relay.send("reviewer", "please")
+    const { id } = await until("the approval", async () => (await relay.operator("approvals")).approvals[0])
+    expect(await relay.text("approvals")).toMatch(/consent: pending[^]*\| please/)
+    const polling = claude("inbox", { waitMs: 30_000 })
+    await relay.text("approvals", "allow", id)
+    expect(await polling).toMatchObject({ messages: [{ body: "please" }] })
+
+    await relay.text("pause")
+    await until("the pause", async () => (await relay.health()).paused)
+    await relay.text("resume")
+    await relay.text("members", "revoke", "claude")
+    await until("the token to end", () =>
+      claude("status").then(
+        () => false,
+        ({ status }) => status === 401,
+      ),
+    )
+    expect((await relay.json("members", "add", "claude")).tokenFile).not.toBe(tokenFile)
+    await expect(claude("status")).rejects.toMatchObject({ status: 401 })
+  })
+
+  it("backs up and exports while the relay runs, and prunes only settled mail", async () => {
+    const relay = await running()
+    await relay.send("bob", "read needle")
+    await relay.send("bob", "unanswered", { kind: "task" })
+    await relay.bob("inbox")
+    await relay.send("bob", "waiting")
+    const dir = scratchDir()
+    const [backup, archive] = [join(dir, "sauvegarde é.sqlite"), join(dir, "export.jsonl")]
+    await relay.text("backup", backup)
+    await relay.text("export", archive)
+    expect((await relay.run("backup", archive)).stderr).toMatch(/does not exist yet/)
+    const records = readFileSync(archive, "utf8")
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line))
+    expect(records.filter(({ type }) => type === "message").map(({ body }) => body)).toEqual([
+      "read needle",
+      "unanswered",
+      "waiting",
+    ])
+
+    const bodies = async (query = "") => (await relay.bob("history", { query })).messages.map(({ body }) => body)
+    expect(await bodies("needle")).toHaveLength(1)
+    expect(await relay.json("prune", "--older-than", "1h")).toEqual({ pruned: 0 })
+    expect(await relay.json("prune", "--older-than", "0s", "--dry-run")).toEqual({ pruned: 1 })
+    expect(await relay.json("prune", "--older-than", "0s")).toEqual({ pruned: 1 })
+    expect([await bodies(), await bodies("needle"), (await relay.health()).counts.accepted]).toEqual([
+      ["waiting", "unanswered"],
+      [],
+      1,
+    ])
+
+    const home = scratchDir()
+    cpSync(backup, join(home, "journal.sqlite"))
+    const restored = await serve({ home })
+    expect([(await restored.health()).counts.accepted, (await restored.bob("inbox")).messages.length]).toEqual([2, 1])
+  })
+
+  it("follows new mail, tries the companion, and prints curl commands that work", async () => {
+    const relay = await running()
+    await relay.send("bob", "earlier")
+    const tail = await startChild(process.execPath, [builtFile("cli.mjs"), "tail", "--home", relay.home], {
+      cwd: relay.home,
+      env: {},
+    })
+    onTestFinished(() => tail.stop("SIGKILL").then(() => {}))
+    await tail.waitForStdout("the backlog", /earlier/)
+    await relay.send("bob", "later")
+    await tail.waitForStdout("new mail", /earlier[^]*later/)
+    expect(await tail.stop("SIGINT")).toMatchObject({ code: 0 })
+
+    expect(await relay.text("mcp")).toMatch(/relay_ask/)
+    expect(JSON.parse(await relay.text("mcp", "--call", "relay_members", '{"query":"bob"}')).members).toHaveLength(1)
+    expect(await relay.run("mcp", "--call", "relay_send")).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("to: Missing"),
+    })
+    const { commands } = await relay.json("curl")
+    expect(commands.join()).not.toContain(relay.operatorToken)
+    expect(
+      JSON.parse(execFileSync("sh", ["-c", commands[0]], { encoding: "utf8", env: { PATH: process.env.PATH } })).result
+        .self,
+    ).toBe("operator")
+  })
+
+  it("has help, and fails on a flag that it does not know", async () => {
+    expect(await cli(["--help"])).toMatchObject({
+      code: 0,
+      stdout: expect.stringMatching(/serve[^]*approvals[^]*prune/),
+    })
+    expect(await cli(["states", "--nope"])).toMatchObject({ code: 2, stderr: expect.stringContaining("--nope") })
+  })
+})
