@@ -107,6 +107,17 @@ export const open = (file: string): Effect.Effect<SqlClient.SqlClient, SetupErro
     Effect.withTracerEnabled(false),
   )
 
+/** The hosts that run now are no part of the copy: a relay that starts on it must not wait for them. */
+const copyTo = (sql: SqlClient.SqlClient, file: string): Effect.Effect<void, unknown> =>
+  Effect.gen(function* () {
+    yield* sql`VACUUM INTO ${file}`.unprepared
+    const copy = yield* connect(file, false)
+    yield* copy`DELETE FROM hosts`
+    yield* copy`DELETE FROM waits`
+    yield* copy`UPDATE members SET holder = NULL`
+    yield* copy`UPDATE approvals SET state = 'closed' WHERE state = 'pending'`
+  }).pipe(Effect.scoped)
+
 /** What every SQLite journal has, in a file or in memory. */
 export const sqliteDialect = (sql: SqlClient.SqlClient): Pick<Database["Service"], "sql" | "snapshot"> => ({
   sql,
@@ -122,8 +133,7 @@ export const layer: Layer.Layer<Database, SetupError | JournalError, Settings> =
     let damage: JournalError | undefined
     return Database.of({
       ...sqliteDialect(sql),
-      backup: (target) =>
-        Effect.asVoid(Effect.mapError(sql`VACUUM INTO ${target}`.unprepared, (failure) => explain(file, failure))),
+      backup: (target) => Effect.mapError(copyTo(sql, target), (failure) => explain(file, failure)),
       ...(yield* openDoorbell(join(home, "journal.signal"))),
       damage: () => damage,
       explain: (failure) => {
