@@ -1,4 +1,6 @@
+import { readFileSync } from "node:fs"
 import { defineConfig, type UserConfig } from "tsdown"
+import manifest from "./package.json" with { type: "json" }
 
 /** Programs carry their own copy of Effect: they start sooner, and need nothing installed beside them. */
 const program = (name: string, entry: string): UserConfig => ({
@@ -9,11 +11,42 @@ const program = (name: string, entry: string): UserConfig => ({
   dts: false,
 })
 
+/** DSH loads one script for a package and no stylesheet, so `x.css?text` is that file as a string. */
+const stylesAsText = {
+  name: "styles-as-text",
+  load: (id: string) =>
+    id.endsWith(".css?text")
+      ? { code: readFileSync(id.replace("?text", ""), "utf8"), moduleType: "text" as const }
+      : undefined,
+}
+
+const browserScript = (name: string, config: UserConfig): UserConfig => ({
+  entry: { [name]: `src/ui/${name}.tsx` },
+  outDir: "dist/ui",
+  platform: "browser",
+  target: "es2022",
+  tsconfig: "src/ui/tsconfig.json",
+  define: { "process.env.NODE_ENV": '"production"' },
+  plugins: [stylesAsText],
+  outExtensions: () => ({ js: ".js" }),
+  minify: true,
+  dts: false,
+  ...config,
+})
+
 export default defineConfig([
   program("plugin", "src/plugin/index.ts"),
   program("cli", "src/cli/main.ts"),
   program("mcp", "src/mcp/main.ts"),
   program("tether", "src/layers/codex/tether.ts"),
+  browserScript("page", { deps: { alwaysBundle: [/./], onlyBundle: false } }),
+  // DSH's loader hands a client module the `require` through which it gets DSH's own React.
+  browserScript("client", {
+    format: "cjs",
+    deps: { neverBundle: [/^react/] },
+    banner: `window.__ModuleLoader__.load({id:"${manifest.name}",factory(require){const exports={};`,
+    footer: "return exports}})",
+  }),
   // The library leaves Effect external, so that an embedding app has one copy.
   { entry: ["src/index.ts", "src/testing.ts"], outDir: "dist/lib", dts: true },
 ])

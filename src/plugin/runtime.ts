@@ -10,19 +10,21 @@ import { fileLogger } from "../layers/Log.ts"
 import * as RelayLayer from "../layers/Relay.ts"
 import { makeListeners, until } from "../programs/listeners.ts"
 import { supervise } from "../programs/supervise.ts"
-import type { RelayConfig } from "../services/Config.ts"
-import { refuse } from "../services/Errors.ts"
+import { type RelayConfig, Settings } from "../services/Config.ts"
+import { refuse, type RelayError } from "../services/Errors.ts"
 import { Host } from "../services/Host.ts"
 import { Relay } from "../services/Relay.ts"
 import { describeError } from "../services/Tools.ts"
 import type { DshContext } from "./dsh.ts"
 import * as DshAgents from "./DshAgents.ts"
-import type { WithRelay } from "./tools.ts"
 
 const RECHECK_MS = 1000
 
 export interface Runtime {
-  readonly withRelay: WithRelay
+  readonly withRelay: <A>(
+    use: (relay: Relay["Service"], settings: Settings["Service"]) => Effect.Effect<A, RelayError>,
+    signal?: AbortSignal,
+  ) => Promise<A>
   readonly stop: () => Promise<void>
 }
 
@@ -33,7 +35,9 @@ export interface Runtime {
 export const startRuntime = (ctx: DshContext, config: RelayConfig, warnings: ReadonlyArray<string>): Runtime => {
   const logger = Logger.layer([fileLogger(relayHome(config.home))])
   const changes = makeListeners()
-  let running: { readonly relay: Relay["Service"]; readonly calls: FiberSet.FiberSet } | undefined
+  let running:
+    | { readonly relay: Relay["Service"]; readonly settings: Settings["Service"]; readonly calls: FiberSet.FiberSet }
+    | undefined
   let problem: string | undefined
 
   const live = Effect.gen(function* () {
@@ -41,7 +45,11 @@ export const startRuntime = (ctx: DshContext, config: RelayConfig, warnings: Rea
       Layer.provide(RelayLayer.layer(config), DshAgents.layer(ctx, config.dshAgentPreset)),
     )
     if (warnings.length > 0) Context.get(services, Host).warn("plugin", warnings.join(" "))
-    running = { relay: Context.get(services, Relay), calls: yield* FiberSet.make() }
+    running = {
+      relay: Context.get(services, Relay),
+      settings: Context.get(services, Settings),
+      calls: yield* FiberSet.make(),
+    }
     problem = undefined
     changes.emit()
     return yield* Effect.never
@@ -71,9 +79,9 @@ export const startRuntime = (ctx: DshContext, config: RelayConfig, warnings: Rea
       started
         .pipe(
           // Calls belong to the relay's scope, so that unloading the plugin ends them first.
-          Effect.flatMap(({ relay, calls }) =>
+          Effect.flatMap(({ relay, settings, calls }) =>
             Effect.acquireUseRelease(
-              FiberSet.run(calls, Effect.interruptible(use(relay))),
+              FiberSet.run(calls, Effect.interruptible(use(relay, settings))),
               Fiber.join,
               Fiber.interrupt,
             ),

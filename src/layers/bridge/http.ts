@@ -15,6 +15,8 @@ export const foreignCaller = ({ headers: { host = "", origin } }: IncomingMessag
 export const bearerToken = ({ headers }: IncomingMessage): string =>
   /^Bearer +(\S+) *$/i.exec(headers.authorization ?? "")?.[1] ?? ""
 
+export const pathOf = ({ url = "" }: IncomingMessage): string => url.split("?", 1)[0] ?? ""
+
 export interface BodyLimit {
   readonly bytes: number
   readonly refusal: () => RelayError
