@@ -3,9 +3,9 @@ import * as Yaml from "effect/encoding/Yaml"
 import * as Logger from "effect/Logger"
 import * as Result from "effect/Result"
 import * as Schedule from "effect/Schedule"
-import { readFileSync } from "node:fs"
+import { existsSync, readFileSync } from "node:fs"
 import { join } from "node:path"
-import { OPERATOR_TOKEN_FILE, readStatusFile, relayHome } from "../layers/home.ts"
+import { CONFIG_FILE, OPERATOR_TOKEN_FILE, readStatusFile, relayHome } from "../layers/home.ts"
 import { fileLogger, logLine } from "../layers/Log.ts"
 import { packageFile, shellQuote } from "../layers/packageFiles.ts"
 import * as RelayLayer from "../layers/Relay.ts"
@@ -35,7 +35,8 @@ export const serve = Effect.fnUntraced(function* (options: {
   readonly config: string | undefined
   readonly home: string | undefined
 }): Effect.fn.Return<never, SetupError | JournalError> {
-  const fromFile = options.config === undefined ? {} : yield* readConfig(options.config)
+  const file = options.config ?? join(relayHome(options.home), CONFIG_FILE)
+  const fromFile = options.config === undefined && !existsSync(file) ? {} : yield* readConfig(file)
   const config = options.home === undefined ? fromFile : { ...fromFile, home: options.home }
   const loggers = [fileLogger(relayHome(config.home)), Logger.map(logLine, (line) => void process.stderr.write(line))]
   return yield* Effect.gen(function* () {

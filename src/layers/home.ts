@@ -6,6 +6,8 @@ export const JOURNAL_FILE = "journal.sqlite"
 export const OPERATOR_TOKEN_FILE = "operator.token"
 /** What the relay's own Codex threads, and those of a server that it spawned, call it with. */
 export const CODEX_TOKEN_FILE = "codex.token"
+/** What `agent-relay serve` reads when it is given no other file. */
+export const CONFIG_FILE = "config.yml"
 export const STATUS_FILE = "status.json"
 export const LOG_FILE = "relay.log"
 

@@ -1,0 +1,80 @@
+import * as Schema from "effect/Schema"
+import * as TextDiff from "effect/TextDiff"
+import { rmSync } from "node:fs"
+import { basename, join } from "node:path"
+import { digest } from "../../programs/ids.ts"
+import { type Format, parseFile, rewrite, sameValue } from "./formats.ts"
+import { type Plan, step } from "./plan.ts"
+import { ensureEditable, readText, writeFile } from "./textFile.ts"
+
+/** One of the user's files, and how to take the relay out of its value. */
+export interface Editable {
+  readonly file: string
+  readonly format: Format
+  readonly remove: (value: unknown) => unknown
+}
+
+export const backupDirectory = (home: string): string => join(home, "backups")
+
+/** The file before the relay was in it, valid for as long as nobody else changes what setup `left`. */
+const Undo = Schema.fromJsonString(Schema.Struct({ original: Schema.optional(Schema.String), left: Schema.String }))
+
+const undoFile = (home: string, file: string): string =>
+  join(backupDirectory(home), `${basename(file)}.${digest(file).slice(0, 8)}.undo`)
+
+/** Parsing alone cannot bring back the exact bytes, such as a missing last newline. */
+const withoutRelay = (home: string, { file, format, remove }: Editable, text?: string): string | undefined => {
+  const undo = Schema.decodeUnknownOption(Undo)(readText(undoFile(home, file)))
+  return undo._tag === "Some" && undo.value.left === text ? undo.value.original : rewrite(format, file, text, remove)
+}
+
+const SECRET = /((?:token|secret|key|password|authorization)["']?\s*[:=]\s*)("[^"\n]*"|'[^'\n]*'|[^\s,}]+)/gi
+
+const diffOf = (file: string, before = "", after = ""): string =>
+  TextDiff.unified(TextDiff.lines(before, after), { context: 1, fromFile: file, toFile: file })
+    .replace(SECRET, "$1<hidden>")
+    .replaceAll("\r", "")
+    .trimEnd()
+
+const editStep = (
+  home: string,
+  file: string,
+  summary: string,
+  edit: (text: string | undefined) => string | undefined,
+  remember: (before: string | undefined, after: string) => void = () => {},
+): Plan => {
+  const [planned, text] = [edit(readText(file)), readText(file)]
+  if (planned === text) return []
+  ensureEditable(file)
+  const apply = (): void => {
+    // An earlier step, or the file's own program, may have written it since the plan was made.
+    const before = readText(file)
+    const after = edit(before)
+    const time = new Date().toISOString().replaceAll(":", "-")
+    if (before !== undefined) writeFile(join(backupDirectory(home), `${time}-${basename(file)}`), before)
+    if (after === undefined) return rmSync(file, { force: true })
+    remember(before, after)
+    writeFile(file, after)
+  }
+  return [{ ...step(`${summary} ${file}`, apply), diff: diffOf(file, text, planned) }]
+}
+
+export const addTo = (home: string, target: Editable, summary: string, add: (value: unknown) => unknown): Plan =>
+  editStep(
+    home,
+    target.file,
+    summary,
+    (text) => rewrite(target.format, target.file, text, add),
+    (before, left) => {
+      const original = withoutRelay(home, target, before)
+      writeFile(undoFile(home, target.file), Schema.encodeSync(Undo)({ original, left }))
+    },
+  )
+
+export const removeFrom = (home: string, target: Editable, summary: string): Plan => {
+  const value = valueIn(target)
+  if (sameValue(value, target.remove(value))) return []
+  return editStep(home, target.file, summary, (text) => withoutRelay(home, target, text))
+}
+
+export const valueIn = ({ file, format }: Editable): unknown => parseFile(format, file, readText(file))

@@ -1,0 +1,94 @@
+import * as Effect from "effect/Effect"
+import * as Tar from "effect/encoding/Tar"
+import * as Stream from "effect/Stream"
+import { createHash } from "node:crypto"
+import { cpSync, existsSync, globSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs"
+import { dirname, join, relative } from "node:path"
+import { gzipSync } from "node:zlib"
+import { packageFile } from "../../layers/packageFiles.ts"
+import { SetupError } from "../../services/Errors.ts"
+import { PACKAGE_NAME, VERSION } from "../../services/version.ts"
+import { asTable, without } from "./formats.ts"
+import { attempt, type Plan, step } from "./plan.ts"
+import { canVanish, commandLine, lastingNode, onPath } from "./programs.ts"
+import { makeDirectory, writeFile } from "./textFile.ts"
+
+/** The package's files by relative path. */
+export type Contents = ReadonlyMap<string, Buffer>
+
+/** The running package may lie in npx's cache or a checkout, so all that setup writes points here instead. */
+export const inCopy = (home: string, ...path: ReadonlyArray<string>): string => join(home, "package", ...path)
+const tarballDirectory = (home: string): string => join(home, "bundles")
+const nodeDirectory = (home: string): string => join(home, "node")
+
+/** The library entries are left out. They alone have dependencies, so the rest installs with no network. */
+export const ownContents = (): Contents => {
+  const root = packageFile()
+  const manifest = asTable(JSON.parse(readFileSync(packageFile("package.json"), "utf8")))
+  const listed = [...(manifest["files"] as ReadonlyArray<string>), "skills", "LICENSE"]
+  const paths = globSync([...listed, ...listed.map((entry) => `${entry}/**`)], { cwd: root })
+    .filter((path) => relative(join("dist", "lib"), path).startsWith("..") && statSync(join(root, path)).isFile())
+    .toSorted()
+  const standalone = {
+    ...without(manifest, "scripts", "dependencies", "devDependencies", "peerDependencies", "optionalDependencies"),
+    exports: without(asTable(manifest["exports"]), "./effect", "./testing"),
+  }
+  return new Map([
+    ...paths.map((path) => [path, readFileSync(join(root, path))] as const),
+    ["package.json", Buffer.from(`${JSON.stringify(standalone, null, 2)}\n`)],
+  ])
+}
+
+export const keepCopy = (home: string, contents: Contents): Plan => {
+  const copy = inCopy(home)
+  const isCurrent = [...contents].every(
+    ([path, bytes]) => existsSync(join(copy, path)) && bytes.equals(readFileSync(join(copy, path))),
+  )
+  if (isCurrent) return []
+  return [
+    step(`Copy ${PACKAGE_NAME} ${VERSION} to ${copy}`, () => {
+      const draft = `${copy}.tmp`
+      rmSync(draft, { recursive: true, force: true })
+      for (const [path, bytes] of contents) {
+        makeDirectory(dirname(join(draft, path)))
+        writeFileSync(join(draft, path), bytes)
+      }
+      rmSync(copy, { recursive: true, force: true })
+      renameSync(draft, copy)
+    }),
+  ]
+}
+
+/** The name changes with the contents, since pnpm takes a known name for a known package. */
+export const keepTarball = (home: string, contents: Contents): { readonly tarball: string; readonly plan: Plan } => {
+  const hash = createHash("sha256")
+  for (const [path, bytes] of contents) hash.update(path).update(bytes)
+  const tarball = join(tarballDirectory(home), `${PACKAGE_NAME}-${VERSION}-${hash.digest("hex").slice(0, 12)}.tgz`)
+  const apply = Stream.fromIterable(contents).pipe(
+    Stream.map(([path, bytes]) => Tar.file(`package/${path}`, bytes, { mode: 0o644, mtime: new Date(0) })),
+    Stream.pipeThroughChannel(Tar.encode()),
+    Stream.runCollect,
+    Effect.mapError(({ message }) => new SetupError({ message: `Cannot pack ${tarball}: ${message}` })),
+    Effect.flatMap((chunks) => attempt(() => writeFile(tarball, gzipSync(Buffer.concat(chunks))))),
+  )
+  return { tarball, plan: existsSync(tarball) ? [] : [{ summary: `Pack it as ${tarball}`, apply }] }
+}
+
+/** The Node that clients start the companion with. A checkout's own is copied if no other is new enough. */
+export const keepNode = (home: string): { readonly node: string; readonly plan: Plan } => {
+  const copied = join(nodeDirectory(home), "node")
+  const node = lastingNode() ?? copied
+  const copy = step(`Copy Node ${process.version} to ${copied}`, () => cpSync(process.execPath, copied))
+  return { node, plan: existsSync(node) ? [] : [copy] }
+}
+
+export const removeCopies = (home: string): Plan =>
+  [tarballDirectory(home), nodeDirectory(home), inCopy(home)]
+    .filter((directory) => existsSync(directory))
+    .map((directory) => step(`Remove ${directory}`, () => rmSync(directory, { recursive: true })))
+
+/** How the user can run this program again. */
+export const ownCommand = (home: string, node: string): string =>
+  onPath("agent-relay").some((path) => !canVanish(path))
+    ? "agent-relay"
+    : commandLine(node, inCopy(home, "dist", "cli.mjs"))

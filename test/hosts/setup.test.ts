@@ -1,0 +1,107 @@
+import { appendFileSync, existsSync, rmSync, statSync, writeFileSync } from "node:fs"
+import { join } from "node:path"
+import { expect, onTestFinished, test } from "vitest"
+import { homeCallers } from "../support/callers.ts"
+import { scratchDir, using } from "../support/cleanup.ts"
+import { startChild } from "../support/hosts/child.ts"
+import { createDshHome } from "../support/hosts/dsh.ts"
+import { freePort } from "../support/hosts/wait.ts"
+import { realCodex } from "../support/realCodex.ts"
+import { answeringScript } from "../support/roundTrip.ts"
+import { dshModelFor, resultJson } from "../support/script.ts"
+import { machine, read } from "./setupMachine.ts"
+
+const PATCH = `# My rows
+- id: session-title-llm # no extra model call
+  disabled: !!js "true"
+-   {id: web-search-deepseek,   disabled: true}`
+
+test("a newcomer runs setup, DSH and Codex talk, and uninstall gives the files back", async () => {
+  const script = answeringScript()
+  const codex = await using(realCodex({ script, usersEntry: "absent" }))
+  const model = await dshModelFor(script)
+  const dsh = await createDshHome()
+  onTestFinished(() => model.stop().then(dsh.remove))
+  const files = [join(dsh.profileDir, "cordis.patch.yml"), join(codex.home.codexHome, "config.toml")] as const
+  writeFileSync(files[0], PATCH)
+  appendFileSync(files[1], "# The end")
+  const originals = files.map(read)
+  const relayHome = join(dsh.dshHome, "agent-relay")
+  const newcomer = machine(["dsh", "pnpm", "codex"], { ...dsh.env, CODEX_HOME: codex.home.codexHome })
+
+  // This conversation is open before the relay is installed.
+  await codex.startServer()
+  const thread = await codex.open("Reviewer")
+  await codex.user().runTurn(thread.nativeId, "Hello.")
+  expect(await newcomer.succeed("setup", "--port", String(await freePort()))).toContain("codex resume")
+  rmSync(newcomer.download, { recursive: true })
+  const installed = newcomer.from(join(relayHome, "package"))
+  expect(await installed.succeed("setup")).toContain("Nothing to change.")
+  const tokenFile = join(relayHome, "members/codex-tui.token")
+  expect(statSync(tokenFile).mode & 0o777).toBe(0o600)
+  expect(files.map(read).join()).not.toContain(read(tokenFile).trim())
+
+  const host = await dsh.boot({ modelUrl: model.url })
+  onTestFinished(() => host.stop("SIGKILL").then(() => {}))
+  const relay = homeCallers(relayHome)
+  await relay.listening()
+  await relay.member("Reviewer")
+  await codex.toolsReady(thread.nativeId)
+  const ask = script.call("relay_ask", { to: "codex-tui", body: "Is it green?" })
+  const sessionId = await host.createSession()
+  await host.rpc("session.rename", { sessionId, title: "Author" })
+  await host.chat(sessionId, ask.mark)
+  expect(await ask.result).toContain("Answer to: Is it green")
+
+  expect(JSON.stringify(model.requests[0]?.body)).toContain("Message, ask or delegate to other agents")
+  const skills = JSON.stringify(await codex.user().request("skills/list", { forceReload: true }))
+  expect(skills.match(/"name":"agent-relay"/g)).toHaveLength(1)
+  expect(await installed.doctor()).toEqual({ code: 0, problems: [] })
+
+  await host.stop()
+  await installed.succeed("uninstall")
+  expect(files.map(read)).toEqual(originals)
+  expect(existsSync(join(relayHome, "journal.sqlite"))).toBe(true)
+  expect(await dsh.dumpConfig()).not.toContain("agent-relay")
+  const plain = await dsh.boot({ modelUrl: model.url })
+  await plain.stop("SIGKILL")
+})
+
+test("with only Codex, serve runs from what setup wrote, and doctor names what is broken", async () => {
+  const codex = await using(realCodex({ usersEntry: "absent" }))
+  const newcomer = machine(["codex"], { ...codex.home.env, DSH_HOME: join(codex.home.root, "dsh") })
+  const relayHome = join(codex.home.root, "dsh/agent-relay")
+  expect(await newcomer.succeed("setup", "--port", String(await freePort()))).toContain("--start-daemon")
+  const failures = async () =>
+    (await newcomer.doctor()).problems.filter(({ state, fix }) => state === "failed" && fix).map(({ check }) => check)
+  expect(await failures()).toEqual(["bridge", "codex daemon"])
+
+  const serve = await startChild(process.execPath, [join(relayHome, "package/dist/cli.mjs"), "serve"], {
+    cwd: newcomer.root,
+    env: newcomer.env,
+  })
+  onTestFinished(() => serve.stop("SIGKILL").then(() => {}))
+  await serve.waitForStdout("the relay", /is running/)
+  await codex.startServer()
+  const status = resultJson(await codex.callTool(await codex.open("Alone"), "relay_status"))
+  expect(status.self).toMatch(/^codex-/)
+
+  writeFileSync(join(relayHome, "members/codex-tui.token"), "not-the-token-that-the-relay-read")
+  rmSync(join(codex.home.codexHome, "skills/agent-relay"))
+  expect(await failures()).toEqual(["codex server", "skill"])
+})
+
+test("with only DSH and no home yet, setup makes the profile, and an upgrade replaces the bundle", async () => {
+  const home = scratchDir()
+  const newcomer = machine(["dsh", "pnpm"], { HOME: home })
+  await newcomer.succeed("setup", "--port", String(await freePort()))
+  expect(existsSync(join(home, ".codex"))).toBe(false)
+  const { code, problems } = await newcomer.doctor()
+  expect([code, problems.map(({ check }) => check)]).toEqual([1, ["codex", "bridge"]])
+
+  appendFileSync(join(newcomer.download, "dist/plugin.mjs"), "\n// A later build")
+  await newcomer.succeed("setup")
+  expect(read(join(home, ".dsh/profiles/web/node_modules/dsh-agent-relay-plugin/dist/plugin.mjs"))).toContain(
+    "later build",
+  )
+})
