@@ -14,6 +14,8 @@ import { Journal } from "../services/Journal.ts"
 import { operations } from "../services/Operations.ts"
 import { type Client, Relay } from "../services/Relay.ts"
 
+const keys: ReadonlyArray<Context.Key<OperationServices, unknown>> = [Settings, Journal, Host, Processes, Delivery]
+
 /** Whatever goes wrong inside a call, its caller gets a `RelayError` and the relay carries on. */
 const toRelayError = (cause: Cause.Cause<RelayError | JournalError>): Effect.Effect<never, RelayError> => {
   if (Cause.hasInterruptsOnly(cause)) return Effect.interrupt
@@ -30,17 +32,19 @@ const toRelayError = (cause: Cause.Cause<RelayError | JournalError>): Effect.Eff
 export const layer: Layer.Layer<Relay, never, OperationServices> = Layer.effect(
   Relay,
   Effect.gen(function* () {
-    const services = Context.pick(
-      Settings,
-      Journal,
-      Host,
-      Processes,
-      Delivery,
-    )(yield* Effect.context<OperationServices>())
+    const services = Context.pick(...keys)(yield* Effect.context<OperationServices>())
     const run = <A, R>(
       program: Effect.Effect<A, RelayError | JournalError, R>,
     ): Effect.Effect<A, RelayError, Exclude<R, OperationServices>> =>
-      Effect.catchCause(Effect.provideContext(program, services), toRelayError)
+      Effect.withFiber(({ context }) =>
+        // The bridge's fibers have these services already, and copying a context is a good part of a send's cost.
+        Effect.catchCause(
+          keys.every((key) => Context.getOrUndefined(context, key) === Context.getOrUndefined(services, key))
+            ? (program as Effect.Effect<A, RelayError | JournalError, Exclude<R, OperationServices>>)
+            : Effect.provideContext(program, services),
+          toRelayError,
+        ),
+      )
 
     const relay: Relay["Service"] = {
       identify: (credential) => run(identify(credential)),

@@ -20,6 +20,8 @@ export class TrackedThread {
   /** Counts the turns that have begun. */
   starts = 0
   subscribed = false
+  /** A sub-agent's thread that the relay has unsubscribed from. */
+  dismissed = false
   /** Input of the relay's is under way, so a turn that begins now need not be the user's. */
   expecting = false
   access: Access | undefined

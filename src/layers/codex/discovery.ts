@@ -47,6 +47,14 @@ export const census = Effect.fnUntraced(function* (link: Link): Effect.fn.Return
     else if (!thread.isLoaded && thread.users === 0 && thread.changes.isEmpty()) table.threads.delete(thread.id)
   }
   yield* inspectStale(link)
+  // Codex subscribes every client to every sub-agent, which would keep those threads loaded for ever.
+  for (const thread of table.threads.values()) {
+    const parent = thread.info?.parentThreadId
+    if (!parent || !thread.isLoaded || thread.isActive || thread.dismissed || table.threads.get(parent)?.subscribed)
+      continue
+    thread.dismissed = true
+    link.tell("thread/unsubscribe", { threadId: thread.id })
+  }
   for (const { nativeId, delivery, presence } of observer.known()) {
     if (nativeId === null || delivery === "pull" || presence === "unloaded") continue
     if (!table.threads.get(nativeId)?.isLoaded) observer.seen({ nativeId, presence: "unloaded" })

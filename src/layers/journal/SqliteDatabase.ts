@@ -89,7 +89,9 @@ export const open = (file: string): Effect.Effect<SqlClient.SqlClient, SetupErro
     yield* sql`PRAGMA synchronous = FULL`
     yield* sql`PRAGMA fullfsync = ON`
     yield* sql`PRAGMA temp_store = MEMORY`
-    yield* sql`PRAGMA journal_size_limit = 16777216`
+    // Index pages are written again and again, so a longer log means fewer writes to the main file.
+    yield* sql`PRAGMA wal_autocheckpoint = 4000`
+    yield* sql`PRAGMA journal_size_limit = 33554432`
     if (format < FORMAT) {
       yield* Migrator.make({})({ loader: Migrator.fromRecord(migrations), table: MIGRATIONS_TABLE }).pipe(
         Effect.provideService(SqlClient.SqlClient, sql),

@@ -8,51 +8,77 @@ import type { Store } from "./Store.ts"
 import type { Transaction } from "./writer.ts"
 
 const columns = [...draftFields.map(camelToSnake), "team", "body"]
+const MAX_ROWS = 32
 
-/** One statement refuses a known id and a full mailbox, so that a usual send needs no other. */
-const insertText = `
-  INSERT INTO messages (${columns.join(", ")})
-  SELECT ${columns.map(() => "?").join(", ")}
-  WHERE COALESCE((SELECT received FROM tallies WHERE team = ? AND state = 'queued' AND member = ?), 0) < ?
-  ON CONFLICT (id) DO NOTHING RETURNING seq`
+/** Every send runs one of these, so their texts are made once instead of compiled each time. */
+const insertTexts = new Map<string, string>()
+
+const insertText = ({ sql }: Store, rows: number): string => {
+  const numbered = sql.onDialectOrElse({ pg: () => true, orElse: () => false })
+  const key = `${numbered} ${rows}`
+  let text = insertTexts.get(key)
+  if (text === undefined) {
+    let count = 0
+    const values = Array.from(
+      { length: rows },
+      () => `(${columns.map(() => (numbered ? `$${++count}` : "?")).join(",")})`,
+    )
+    text = `INSERT INTO messages (${columns.join(",")}) VALUES ${values.join(",")} ON CONFLICT (id) DO NOTHING RETURNING seq`
+    insertTexts.set(key, text)
+  }
+  return text
+}
+
+/** Stores the drafts whose ids are new, as they are. Gives whether all of them were. */
+export const insertNew = Effect.fnUntraced(function* (
+  store: Store,
+  transaction: Transaction,
+  drafts: ReadonlyArray<Draft>,
+): Effect.fn.Return<boolean, SqlError> {
+  const { sql, team, roster } = store
+  let inserted = 0
+  for (let start = 0; start < drafts.length; start += MAX_ROWS) {
+    const rows = drafts.slice(start, start + MAX_ROWS)
+    const values: Array<unknown> = []
+    for (const draft of rows) {
+      for (const field of draftFields) values.push(draft[field])
+      values.push(team, Buffer.from(draft.body))
+    }
+    inserted += (yield* sql.unsafe(insertText(store, rows.length), values).values).length
+  }
+  for (const { sender, recipient, automatic, expiresAt } of drafts) {
+    // Only a conversation can have full access, so only its own letters open its door.
+    if (!automatic && roster.byKey(sender).harness !== "external") {
+      yield* sql`INSERT INTO contacts (sender, recipient) VALUES (${sender}, ${recipient}) ON CONFLICT DO NOTHING`
+    }
+    transaction.members.add(recipient)
+    transaction.expiry ||= expiresAt !== null
+  }
+  return inserted === drafts.length
+})
 
 /**
- * Stores a draft unless its id is known or the recipient has `limit` messages queued.
  * Of two drafts that answer one task, only the first is its outcome: a later one that the
  * relay wrote is dropped, and one that an agent wrote is ordinary mail.
  */
 export const insert = Effect.fnUntraced(function* (
-  { sql, team, roster }: Store,
+  store: Store,
   transaction: Transaction,
-  proposed: Draft,
-  limit: number,
-): Effect.fn.Return<boolean, SqlError> {
-  let draft = proposed
-  if (draft.answers !== null) {
-    const open = yield* sql`SELECT 1 FROM messages WHERE id = ${draft.answers} AND outcome IS NULL`
-    if (open.length === 0 && draft.automatic) return false
-    if (open.length === 0) draft = { ...draft, answers: null }
-  }
-  const values: Array<unknown> = draftFields.map((field) => draft[field])
-  values.push(team, Buffer.from(draft.body), team, draft.recipient, limit)
-  if ((yield* sql.unsafe(insertText, values)).length === 0) return false
-  if (draft.answers !== null) yield* sql`UPDATE messages SET outcome = ${draft.id} WHERE id = ${draft.answers}`
-  // Only a conversation can have full access, so only its own letters open its door.
-  if (!draft.automatic && roster.byKey(draft.sender).harness !== "external") {
-    yield* sql`INSERT INTO contacts (sender, recipient) VALUES (${draft.sender}, ${draft.recipient}) ON CONFLICT DO NOTHING`
-  }
-  transaction.members.add(draft.recipient)
-  transaction.expiry ||= draft.expiresAt !== null
-  return true
+  draft: Draft,
+): Effect.fn.Return<void, SqlError> {
+  const { id, answers, automatic } = draft
+  const isLate =
+    answers !== null &&
+    (yield* store.sql`UPDATE messages SET outcome = ${id} WHERE id = ${answers} AND outcome IS NULL RETURNING seq`)
+      .length === 0
+  if (!(isLate && automatic)) yield* insertNew(store, transaction, [isLate ? { ...draft, answers: null } : draft])
 })
 
-/** A full mailbox does not stop a notice: there is at most one for each message that its owner sent. */
+/** A full mailbox does not stop a notice: it is owed for a message that its owner sent. */
 export const insertNotices = (
   store: Store,
   transaction: Transaction,
   settled: Mail,
   notices: Notices | undefined,
 ): Effect.Effect<void, SqlError> =>
-  Effect.forEach(notices?.(settled) ?? [], (draft) => insert(store, transaction, draft, Number.MAX_SAFE_INTEGER), {
-    discard: true,
-  })
+  Effect.forEach(notices?.(settled) ?? [], (draft) => insert(store, transaction, draft), { discard: true })

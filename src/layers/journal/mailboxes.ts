@@ -1,22 +1,21 @@
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import type { SqlError } from "effect/sql/SqlError"
-import { refuse } from "../../services/Errors.ts"
 import type { Mail, Mailboxes, Waiting } from "../../services/Journal.ts"
 import type { MemberKey } from "../../services/Member.ts"
 import { CANCELLED, State } from "../../services/Message.ts"
+import { makeAppend } from "./append.ts"
 import { passing, settling } from "./conditions.ts"
-import { insert, insertNotices } from "./insert.ts"
+import { insertNotices } from "./insert.ts"
 import { forward, makePull } from "./pull.ts"
 import { headerColumns, messageColumns, type MessageRow, toMail } from "./rows.ts"
 import type { Store } from "./Store.ts"
-import { beginWait } from "./tasks.ts"
 
 /** Bounds how long one settlement holds the writer. */
 const SETTLE_CHUNK = 500
 
 export const makeMailboxes = (store: Store, maxQueued: number): Mailboxes => {
-  const { sql, team, roster, read, write } = store
+  const { sql, team, read, write } = store
 
   const get = (ids: ReadonlyArray<string>): Effect.Effect<Mail, SqlError> =>
     Effect.map(
@@ -61,22 +60,7 @@ export const makeMailboxes = (store: Store, maxQueued: number): Mailboxes => {
     )
 
   return {
-    append: (drafts, wait) =>
-      write(
-        Effect.fnUntraced(function* (transaction) {
-          if (wait && drafts[0]) yield* beginWait(store, drafts[0], wait)(transaction)
-          for (const draft of drafts) {
-            if (yield* insert(store, transaction, draft, maxQueued)) continue
-            const [stored] = yield* get([draft.id])
-            if (stored !== undefined) return stored
-            return yield* refuse(
-              "mailbox_full",
-              `${roster.byKey(draft.recipient).id} has ${maxQueued} messages waiting (maxQueuedPerMember), so nothing was sent. Try again once it has read some, or discard some.`,
-            )
-          }
-          return undefined
-        }),
-      ),
+    append: makeAppend(store, maxQueued, get),
     get: (ids) => Effect.flatMap(read(get(ids)), store.named),
     counts: (member) =>
       Effect.map(

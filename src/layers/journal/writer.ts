@@ -1,3 +1,4 @@
+import { takeWhile } from "effect/Array"
 import * as Cause from "effect/Cause"
 import * as Clock from "effect/Clock"
 import * as Deferred from "effect/Deferred"
@@ -29,11 +30,20 @@ export interface Transaction {
 /** A job may run more than once, so its only effects are SQL and marks on the transaction. */
 export type Work<A, E = never> = (transaction: Transaction) => Effect.Effect<A, E | SqlError>
 
+/** Does the work of several jobs at once, each with the result `undefined`. If it fails, they run one by one. */
+export type Shortcut<Item> = (items: ReadonlyArray<Item>, transaction: Transaction) => Effect.Effect<void, unknown>
+
+interface Shared<Item> {
+  readonly shortcut: Shortcut<Item>
+  readonly item: Item
+}
+
 /** A failure as callers see it. */
 type Outside<E> = Exclude<E, SqlError> | JournalError
 
 interface Job {
   readonly work: Work<unknown, unknown>
+  readonly shared: Shared<unknown> | undefined
   readonly done: Deferred.Deferred<unknown, unknown>
   /** While it names any, a result of `undefined` parks the job until the mail of one of these members changes. */
   parksOn: ReadonlyArray<MemberKey>
@@ -41,7 +51,10 @@ interface Job {
 
 export interface Writer {
   /** Cannot be interrupted, so the caller always learns whether its work was committed. */
-  readonly write: <A, E>(work: (transaction: Transaction) => Effect.Effect<A, E>) => Effect.Effect<A, Outside<E>>
+  readonly write: <A, E, Item = never>(
+    work: (transaction: Transaction) => Effect.Effect<A, E>,
+    shared?: Shared<Item>,
+  ) => Effect.Effect<A, Outside<E>>
   /**
    * Repeats `work` in every transaction that touches one of `members`, until it gives a value or `waitMs`
    * has passed. A send and the long poll that it answers thus share one commit.
@@ -106,13 +119,23 @@ export const makeWriter = Effect.fnUntraced(function* (
       announce: false,
     }
     const exits: Array<Exit.Exit<unknown, unknown>> = []
-    for (const job of batch) {
-      const exit = isolated
-        ? yield* Effect.exit(sql.withTransaction(Effect.suspend(() => job.work(transaction))))
-        : Exit.succeed(yield* job.work(transaction))
-      // A storage failure may have rolled the whole transaction back, savepoints and all.
-      if (Exit.isFailure(exit) && isStorageFailure(exit.cause)) return yield* Effect.failCause(exit.cause)
-      exits.push(exit)
+    for (let job = batch[0]; job !== undefined; job = batch[exits.length]) {
+      const { work, shared } = job
+      if (isolated) {
+        const exit = yield* Effect.exit(sql.withTransaction(Effect.suspend(() => work(transaction))))
+        // A storage failure may have rolled the whole transaction back, savepoints and all.
+        if (Exit.isFailure(exit) && isStorageFailure(exit.cause)) return yield* Effect.failCause(exit.cause)
+        exits.push(exit)
+      } else if (shared === undefined) {
+        exits.push(Exit.succeed(yield* work(transaction)))
+      } else {
+        const run = takeWhile(batch.slice(exits.length), (other) => other.shared?.shortcut === shared.shortcut)
+        yield* shared.shortcut(
+          run.map((other) => other.shared?.item),
+          transaction,
+        )
+        exits.push(...run.map(() => Exit.void))
+      }
       if (exits.length === batch.length) for (const member of transaction.members) batch.push(...unpark(member))
     }
     return { transaction, exits }
@@ -165,15 +188,19 @@ export const makeWriter = Effect.fnUntraced(function* (
     }
   }).pipe(Effect.withTracerEnabled(false), Effect.forkScoped)
 
-  const submit = <A, E>(work: Work<A, E>, parksOn: Job["parksOn"]): [Job, Effect.Effect<A, Outside<E>>] => {
+  const submit = <A, E>(
+    work: Work<A, E>,
+    parksOn: Job["parksOn"],
+    shared?: object,
+  ): [Job, Effect.Effect<A, Outside<E>>] => {
     const done = Deferred.makeUnsafe<A, Outside<E>>()
-    const job = { work, done, parksOn } as Job
+    const job = { work, shared, done, parksOn } as Job
     enqueue(job)
     return [job, Deferred.await(done)]
   }
 
   return {
-    write: (work) => Effect.uninterruptible(Effect.suspend(() => submit(work, [])[1])),
+    write: (work, shared) => Effect.uninterruptible(Effect.suspend(() => submit(work, [], shared)[1])),
     writeWhenReady: (members, waitMs, work, committed) =>
       Effect.uninterruptibleMask((restore) =>
         Effect.gen(function* () {
