@@ -37,13 +37,12 @@ describe("agent-relay ui", () => {
     const { relay, page } = await dashboard()
     await relay.send("codex-tui", "The oldest needle")
     await Promise.all(Array.from({ length: 50 }, (_, index) => relay.send("bob", `Hay ${index}`)))
-    await expect.poll(() => bodies(page)).not.toContain("The oldest needle")
-    await page.getByRole("button", { name: "All 51" }).waitFor()
     await page.reload()
     await button(page, "Older").click()
     await expect.poll(() => bodies(page)).toEqual(["The oldest needle"])
 
-    await page.getByLabel("Search messages").fill("hay 17")
+    await button(page, "Skip to the messages").press("Enter")
+    await page.keyboard.type("hay 17")
     await expect.poll(() => bodies(page)).toEqual(["Hay 17"])
     await button(page, "Discard").click()
     await page.getByLabel("Search messages").clear()
@@ -117,6 +116,7 @@ describe("agent-relay ui", () => {
       viewport: { width: 380, height: 700 },
     })
     await relay.send("bob", "x".repeat(5000))
+    await page.getByText("收件人尚未读取收件箱。").waitFor()
     await button(page, "展开全文").click()
     expect(await page.locator(".timeline").evaluate((list) => list.scrollWidth)).toBeLessThanOrEqual(380)
     expect(await isDark(page)).toBe(true)

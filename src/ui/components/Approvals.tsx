@@ -21,9 +21,10 @@ const Answer = ({ question, onAnswer }: { question: Question; onAnswer: (answer:
 
 const ApprovalCard = ({ approval }: { approval: Approval }): ReactElement => {
   const text = useText()
-  const { call, act } = useSession()
+  const { call, act, members } = useSession()
   const [answers, setAnswers] = useState<Record<string, string>>()
   const { id, kind, detail, cwd, expiresAt } = approval
+  const member = members.get(approval.member)
   const isUnanswered = kind === "user-input" && approval.questions.some((question) => !answers?.[question.id])
   const decide = (click: MouseEvent, decision: "allow" | "decline"): void => {
     // The second half of a double click would land on the request that has moved up into this one's place.
@@ -35,7 +36,9 @@ const ApprovalCard = ({ approval }: { approval: Approval }): ReactElement => {
         <MemberName id={approval.member} />
         {text.wish[kind]}
       </header>
-      {kind === "consent" && <p className="hint">{approval.summary}</p>}
+      {kind === "consent" && (
+        <p className="hint">{member ? text.consent[member.policy ? "policy" : "sandbox"] : approval.summary}</p>
+      )}
       {detail && <pre tabIndex={0}>{revealed(detail)}</pre>}
       {approval.questions.map((question) => (
         <Answer

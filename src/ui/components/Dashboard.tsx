@@ -1,4 +1,4 @@
-import { type ReactElement, type ReactNode, useCallback, useState } from "react"
+import { type ReactElement, type ReactNode, useCallback, useRef, useState } from "react"
 import type { Message } from "../../services/Message.ts"
 import type { Status } from "../../services/Operations.ts"
 import type { Call } from "../call.ts"
@@ -22,6 +22,7 @@ export const Dashboard = ({ call, children }: { call: Call; children: ReactNode 
   const [failure, setFailure] = useState<unknown>()
   const [selected, setSelected] = useState<string>()
   const [address, setAddress] = useState<Address>({ to: "" })
+  const mail = useRef<HTMLDivElement>(null)
 
   const loadOverview = useCallback(async () => {
     const [status, roster, { approvals }] = await Promise.all([
@@ -65,8 +66,11 @@ export const Dashboard = ({ call, children }: { call: Call; children: ReactNode 
       ))}
       {overview && (
         <div className="columns">
+          <button className="skip" onClick={() => mail.current?.querySelector("input")?.focus()}>
+            {text.skipMembers}
+          </button>
           <Members roster={overview.roster} selected={selected} onSelect={select} />
-          <div className="mail">
+          <div className="mail" ref={mail}>
             <Timeline counts={overview.status.counts} member={selected} onReply={reply}>
               <Approvals approvals={overview.approvals} />
             </Timeline>

@@ -1,11 +1,12 @@
 import { type ReactElement, useCallback, useState } from "react"
 import type { Member } from "../../services/Member.ts"
 import type { Result } from "../../services/Operations.ts"
-import { usePolled, useQuery } from "../polling.ts"
+import { usePolled } from "../polling.ts"
 import { useSession } from "../session.ts"
 import { useText } from "../text/index.ts"
 import { Icon } from "./Icon.tsx"
 import { Avatar, nameOf } from "./MemberName.tsx"
+import { SearchBox } from "./SearchBox.tsx"
 
 const presenceTone = { idle: "good", running: "busy", unloaded: "plain", unreachable: "bad" }
 
@@ -51,20 +52,12 @@ const MemberRow = ({ member, selected, onSelect }: Selection & { member: Member 
 export const Members = ({ roster, ...selection }: Selection & { roster: Result<"members"> }): ReactElement => {
   const text = useText()
   const { call, revision } = useSession()
-  const [typed, setTyped] = useState("")
-  const query = useQuery(typed)
+  const [query, setQuery] = useState<string>()
   const search = useCallback(async () => (query === undefined ? undefined : call("members", { query })), [call, query])
   const { members, more } = usePolled(search, revision).value ?? roster
   return (
     <nav className="members" aria-label={text.members}>
-      <input
-        type="search"
-        maxLength={512}
-        aria-label={text.findMember}
-        placeholder={text.findMember}
-        value={typed}
-        onChange={(event) => setTyped(event.target.value)}
-      />
+      <SearchBox label={text.findMember} onQuery={setQuery} />
       <ul>
         <li>
           <button

@@ -58,7 +58,7 @@ export const MessageRow = (props: Props): ReactElement => {
   const preview = previewOf(body)
   const isLong = preview.length < body.trimEnd().length
   const fate = discarded && [text.discardedBy(discarded.by), discarded.reason].filter(Boolean).join(": ")
-  const why = held ? text.heldBecause[held] : (waitingFor ?? fate)
+  const why = held ? text.heldBecause[held] : waitingFor ? (text.reasons.get(waitingFor) ?? waitingFor) : fate
   return (
     <li className="message">
       <header>

@@ -1,6 +1,6 @@
 import { type ReactElement, type ReactNode, useCallback, useEffect, useRef, useState } from "react"
 import type { Counts, Message, State } from "../../services/Message.ts"
-import { usePolled, useQuery } from "../polling.ts"
+import { usePolled } from "../polling.ts"
 import { Refusal } from "../call.ts"
 import { useSession } from "../session.ts"
 import { useText } from "../text/index.ts"
@@ -8,6 +8,7 @@ import { threadsOf } from "../threads.ts"
 import { Icon } from "./Icon.tsx"
 import { MessageRow } from "./MessageRow.tsx"
 import { Problem } from "./Problem.tsx"
+import { SearchBox } from "./SearchBox.tsx"
 
 const PAGE_SIZE = 50
 
@@ -46,10 +47,9 @@ interface Props {
 export const Timeline = ({ counts, member, onReply, children }: Props): ReactElement => {
   const text = useText()
   const { call, revision } = useSession()
-  const [typed, setTyped] = useState("")
+  const [query, setQuery] = useState<string>()
   const [state, setState] = useState<State>()
   const [taskId, setTaskId] = useState<string>()
-  const query = useQuery(typed)
 
   // The cursors lead to the page that is shown, and hold only for the filter that gave them.
   const filter = JSON.stringify([query, member, state, taskId])
@@ -62,23 +62,18 @@ export const Timeline = ({ counts, member, onReply, children }: Props): ReactEle
     () => call("history", { query, with: member, state, taskId, before, limit: PAGE_SIZE }),
     [call, query, member, state, taskId, before],
   )
-  const { value: page, error } = usePolled(load, revision)
+  const { value: page, error, isOutdated } = usePolled(load, revision)
   const older = page?.before
 
   const scroller = useRef<HTMLDivElement>(null)
-  useEffect(() => void scroller.current?.scrollTo(0, 0), [load])
+  useEffect(() => {
+    scroller.current?.scrollTo(0, 0)
+  }, [load])
 
   return (
     <>
       <div className="filters">
-        <input
-          type="search"
-          maxLength={512}
-          aria-label={text.search}
-          placeholder={text.search}
-          value={typed}
-          onChange={(event) => setTyped(event.target.value)}
-        />
+        <SearchBox label={text.search} onQuery={setQuery} />
         <StateFilter counts={counts} state={state} onState={setState} />
         {taskId && (
           <button autoFocus title={text.clearFilter} onClick={() => setTaskId(undefined)}>
@@ -90,7 +85,7 @@ export const Timeline = ({ counts, member, onReply, children }: Props): ReactEle
       <Problem error={error instanceof Refusal ? error : undefined} />
       <div className="timeline" ref={scroller}>
         {children}
-        <section aria-label={text.messages}>
+        <section aria-label={text.messages} aria-busy={isOutdated}>
           <h2>{text.messages}</h2>
           {threadsOf(page?.messages ?? []).map(({ key, messages }) => (
             <ol key={key} className="card thread">

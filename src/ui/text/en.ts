@@ -14,6 +14,7 @@ export const en = {
   allPaused: "Wakes are paused. Mail is kept until you resume.",
 
   members: "Members",
+  skipMembers: "Skip to the messages",
   everyone: "Everyone",
   you: "You",
   findMember: "Find a member",
@@ -34,6 +35,11 @@ export const en = {
     elicitation: "needs an answer for an MCP server",
     consent: "has mail that needs your consent",
     hops: "has mail that the loop guard holds",
+  },
+  consent: {
+    policy: "It is set to hold its mail. Deliver what this sender has sent?",
+    sandbox:
+      "The sender is sandboxed, and this member has full access. Allow mail from the sender's workspace to this one, now and later?",
   },
   causedBy: "Sent by",
   declinedAt: (time: string) => `Declined by itself at ${time}`,
@@ -60,6 +66,8 @@ export const en = {
     hops: "Agents have woken each other too many times in a row.",
     consent: "A person must allow it first.",
   },
+  /** Translations of the relay's own sentences. One that is not here is shown as it came. */
+  reasons: new Map<string, string>(),
   to: "to",
   automatic: "Automatic",
   discardedBy: (member: string) => `Discarded by ${member}`,
@@ -82,7 +90,7 @@ export const en = {
   kindLabel: "Kind",
   modeLabel: "When",
   body: "Message text",
-  bodyHint: "Write as the operator. Ctrl+Enter sends.",
+  bodyHint: "Message a member as the operator. Ctrl+Enter sends.",
   replyingTo: "Replying to",
   dropReply: "Stop replying",
   send: "Send",
