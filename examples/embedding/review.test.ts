@@ -12,7 +12,7 @@ const isApproved = Effect.fn(function* (diff: string) {
   return answer === "Approved"
 })
 
-test("a diff is approved only if Codex says so", () =>
+await test("a diff is approved only if Codex says so", () =>
   Effect.gen(function* () {
     const codex = yield* FakeCodex
     const thread = codex.open({ name: "Reviews" })

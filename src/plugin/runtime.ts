@@ -61,7 +61,12 @@ export const startRuntime = (ctx: DshContext, config: RelayConfig, warnings: Rea
     changes.emit()
   }
   const fiber = Effect.runFork(
-    supervise("relay", live, report).pipe(Effect.andThen(Effect.never), Effect.scoped, Effect.provide(logger)),
+    supervise("relay", live, report).pipe(
+      Effect.andThen(Effect.never),
+      Effect.scoped,
+      Effect.provide(logger),
+      Effect.withTracerEnabled(false),
+    ),
   )
 
   const started = until(

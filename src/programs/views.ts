@@ -62,6 +62,7 @@ export const headerView = (world: World, message: Stored): MessageHeader => {
     taskId: message.taskId ?? undefined,
     replyTo: message.replyTo ?? undefined,
     automatic: message.automatic === 1 || undefined,
+    outcome: message.outcome ?? undefined,
     expiresAt: message.expiresAt === null ? undefined : isoTime(message.expiresAt),
     receipt:
       message.deliveredBy === null ? undefined : { deliveredBy: message.deliveredBy, at: isoTime(settledAt ?? 0) },

@@ -29,6 +29,8 @@ export const MessageHeader = Schema.Struct({
   replyTo: Schema.optional(Schema.String),
   /** The relay wrote it on behalf of `from`: a notice, or the final text of a task's turn. */
   automatic: Schema.optional(Schema.Boolean),
+  /** For a task that has ended: the id of the message that is its outcome, or `cancelled`. */
+  outcome: Schema.optional(Schema.String),
   expiresAt: Schema.optional(Schema.String),
   receipt: Schema.optional(Schema.Struct({ deliveredBy: Schema.Literals(["push", "pull"]), at: Schema.String })),
   held: Schema.optional(Hold),

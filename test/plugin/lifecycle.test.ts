@@ -16,7 +16,7 @@ describe("the relay's lifetime", () => {
     virtually(
       Effect.gen(function* () {
         let fibers = 0
-        const counting = { recordFiberStart: () => void fibers++, recordFiberEnd: () => void fibers-- }
+        const counting = { recordFiberStart: () => fibers++, recordFiberEnd: () => fibers-- }
         const busy = { reply: () => Effect.never }
         yield* Effect.gen(function* () {
           const recipients = [(yield* FakeCodex).open({ name: "Thread" }), (yield* FakeDsh).open(), "codex"]

@@ -62,7 +62,7 @@ describe("an app with a handler", () => {
       yield* settle
       yield* relay.join({
         id,
-        handle: () => Effect.sync(() => void handled++),
+        handle: () => Effect.sync(() => `${++handled}`),
         has: has === undefined ? undefined : () => Effect.succeed(has),
       })
       yield* settle

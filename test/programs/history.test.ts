@@ -19,6 +19,8 @@ describe("history", () => {
       expect(yield* found(alice, { taskId: task.id })).toEqual(["reply", "task"])
       expect(yield* found(alice, { state: "queued", with: "bob" })).toEqual(["reply"])
       expect(yield* found(alice, { query: "reply" })).toEqual(["reply"])
+      expect(yield* found(operator, { query: "reply", state: "queued" })).toEqual(["secret reply", "reply"])
+      expect(yield* found(alice, { query: "task", taskId: task.id, state: "accepted" })).toEqual(["task"])
       expect(yield* found(carol, { taskId: task.id })).toEqual([])
       expect(yield* found(operator, { query: "reply" })).toEqual(["secret reply", "reply"])
       expect(yield* found(operator, { state: "accepted" })).toEqual(["task"])
@@ -59,10 +61,10 @@ describe("history", () => {
 
   scenario("finds exactly the messages that hold a stretch of Chinese", function* ({ alice }) {
     const random = seeded(3)
-    const sent = Array.from({ length: 60 }, () => random.text([..."天地人和", "，", " x ", '"'], 12) + "完")
+    const sent = Array.from({ length: 60 }, () => random.text(["天", "地", "人", "和", "，", " x ", '"'], 12) + "完")
     for (const body of sent) yield* alice.send({ to: "bob", body })
     for (let round = 0; round < 100; round++) {
-      const query = random.text([..."天地人和"], 2)
+      const query = random.text(["天", "地", "人", "和"], 2)
       expect(yield* found(alice, { query, limit: 100 }), query).toEqual(
         sent.filter((body) => body.includes(query)).toReversed(),
       )

@@ -11,12 +11,14 @@ import { phrasesOf } from "./terms.ts"
 
 /** A query with no letter, digit or emoji is in no index, and is looked for in this many of the newest messages. */
 const SCAN_DEPTH = 20_000
+const FEW = 2000
 /** A page ends before it passes this size, unless its first message alone does. */
 const MAX_PAGE_BYTES = 4 * 1024 * 1024
 
 export const makeHistory = (store: Store): History => {
   const { sql, team, read } = store
   const index = indexMore(store)
+  const everything = sql.literal("TRUE")
 
   const conditionsOf = ({ party, with: other, taskId, state }: HistoryFilter): Array<Fragment> =>
     [
@@ -28,27 +30,32 @@ export const makeHistory = (store: Store): History => {
       state && sql`state = ${state}`,
     ].filter((condition) => !!condition)
 
-  /** Each source is an index range in `seq` order, so a page costs the same however long the history is. */
+  /**
+   * Index ranges in `seq` order that together hold the mail, so that a page costs the same however
+   * long the history is. `size` is how much mail they hold.
+   */
   const sourcesOf = Effect.fnUntraced(function* ({ taskId, state }: HistoryFilter, parties: ReadonlyArray<MemberKey>) {
-    const everything = [sql.literal("TRUE")]
-    if (taskId !== undefined || (parties.length === 0 && state === undefined)) return everything
+    if (taskId !== undefined) return { sources: [everything], size: 0 }
+    if (parties.length === 0 && state === undefined) return { sources: [everything], size: Infinity }
     const tallies = yield* read(sql<{ state: State; member: MemberKey; sent: number; received: number }>`
       SELECT state, member, sent, received FROM tallies
       WHERE team = ${team} AND ${sql.in("state", state ? [state] : State.literals)} AND ${sql.in("member", parties.length > 0 ? parties : [0])}`)
+    const sizeOf = (key: MemberKey): number =>
+      tallies.reduce((sum, row) => sum + (row.member === key ? row.sent + row.received : 0), 0)
+    const [smaller = 0] = parties.toSorted((a, b) => sizeOf(a) - sizeOf(b))
+    const size = sizeOf(smaller)
     if (parties.length === 0) {
       // Where a state is common the newest mail soon has it. A rare one is found through its recipients.
-      if ((tallies[0]?.received ?? 0) > SCAN_DEPTH) return everything
-      return [sql`recipient IN (SELECT member FROM tallies WHERE team = ${team} AND state = ${state} AND received > 0)`]
+      const recipients = sql`recipient IN (SELECT member FROM tallies WHERE team = ${team} AND state = ${state} AND received > 0)`
+      return { sources: [size > SCAN_DEPTH ? everything : recipients], size }
     }
-    const size = (key: MemberKey): number =>
-      tallies.reduce((sum, row) => sum + (row.member === key ? row.sent + row.received : 0), 0)
-    const [smaller] = parties.toSorted((a, b) => size(a) - size(b))
-    return tallies
+    const sources = tallies
       .filter(({ member }) => member === smaller)
       .flatMap((row) => [
         ...(row.sent > 0 ? [sql`sender = ${smaller} AND state = ${row.state}`] : []),
         ...(row.received > 0 ? [sql`recipient = ${smaller} AND state = ${row.state}`] : []),
       ])
+    return { sources, size }
   })
 
   const queriesOf = Effect.fnUntraced(function* (filter: HistoryFilter) {
@@ -56,17 +63,22 @@ export const makeHistory = (store: Store): History => {
     const before = filter.beforeSeq ?? Number.MAX_SAFE_INTEGER
     const parties = [filter.party?.key, filter.with].filter((key) => key !== undefined)
     const conditions = conditionsOf(filter)
+    const { sources, size } = yield* sourcesOf(filter, parties)
     const phrases = phrasesOf(query)
     if (phrases.length > 0) {
       while (yield* index);
-      return [matching(store, phrases, parties, sql.and(conditions), before)]
+      // The index knows a message's parties, but not its state or its task.
+      const few = size <= FEW && (filter.state ?? filter.taskId) !== undefined
+      return (few ? sources : [everything]).map((source) =>
+        matching(store, { phrases, parties }, sql.and([source, ...conditions]), before, few),
+      )
     }
     if (query !== "") {
       conditions.push(
         sql`seq > (SELECT MAX(seq) FROM messages) - ${SCAN_DEPTH} AND instr(body, ${Buffer.from(query)}) > 0`,
       )
     }
-    return (yield* sourcesOf(filter, parties)).map(
+    return sources.map(
       (source) =>
         sql`SELECT seq FROM messages WHERE ${source} AND seq < ${before} AND ${sql.and(conditions)} ORDER BY seq DESC`,
     )

@@ -34,20 +34,24 @@ export const indexMore = ({ sql, read, write }: Store): Stored<boolean> => {
   return Effect.flatMap(read(unindexed), (heads) => (heads.length === 0 ? Effect.succeed(false) : write(() => step)))
 }
 
-/** The newest mail that has every phrase and every party, as a query of `seq`. */
+/**
+ * The newest mail that has every phrase and every party, as a query of `seq`.
+ * Where the other conditions leave `few` messages, it starts from those instead of from the matches.
+ */
 export const matching = (
   { sql }: Store,
-  phrases: ReadonlyArray<ReadonlyArray<string>>,
-  parties: ReadonlyArray<MemberKey>,
+  wanted: { readonly phrases: ReadonlyArray<ReadonlyArray<string>>; readonly parties: ReadonlyArray<MemberKey> },
   conditions: Fragment,
   before: number,
+  few: boolean,
 ): Fragment => {
-  const match = [...phrases.map((terms) => terms.join(" ")), ...parties.map(partyTerm)]
+  const match = [...wanted.phrases.map((terms) => terms.join(" ")), ...wanted.parties.map(partyTerm)]
     .map((phrase) => `"${phrase}"`)
     .join(" ")
+  const [tables, order] = few ? ["messages CROSS JOIN search", "seq"] : ["search CROSS JOIN messages", "search.rowid"]
   return sql`
-    SELECT seq FROM search CROSS JOIN messages ON messages.seq = search.rowid
-    WHERE search MATCH ${match} AND search.rowid < ${before} AND ${conditions} ORDER BY search.rowid DESC`
+    SELECT seq FROM ${sql.literal(tables)} ON search.rowid = messages.seq
+    WHERE search MATCH ${match} AND ${sql.literal(order)} < ${before} AND ${conditions} ORDER BY ${sql.literal(order)} DESC`
 }
 
 /** Takes removed mail out of the index. SQLite reuses the numbers of the newest rows, so the index may have to step back. */

@@ -21,16 +21,15 @@ const resolutions = ["accepted", "queued", "discarded"] as const
 
 interface Props {
   readonly message: Message
-  readonly hasOutcome: boolean
   readonly onReply: (message: Message) => void
   readonly onTask: ((taskId: string) => void) | undefined
 }
 
-const Actions = ({ message, hasOutcome, onReply, onTask }: Props): ReactElement => {
+const Actions = ({ message, onReply, onTask }: Props): ReactElement => {
   const text = useText()
   const { call, act } = useSession()
   const { id, state, taskId } = message
-  const isRunningTask = message.kind === "task" && !hasOutcome && (state === "accepted" || state === "delivering")
+  const isRunningTask = message.kind === "task" && !message.outcome && (state === "accepted" || state === "delivering")
   const action = (label: string, run: () => unknown): ReactElement => (
     <button key={label} className="quiet" onClick={run}>
       {label}

@@ -93,7 +93,6 @@ export const Timeline = ({ counts, member, onReply, children }: Props): ReactEle
                 <MessageRow
                   key={message.id}
                   message={message}
-                  hasOutcome={messages.slice(index).some(({ kind }) => kind === "complete" || kind === "failed")}
                   onReply={onReply}
                   onTask={index === 0 && taskId === undefined ? setTaskId : undefined}
                 />
