@@ -90,6 +90,8 @@ test("Claude Code gets a member and token of its own, and uninstall removes its 
   expect(yaml.parse(read(join(user.relayHome, "config.yml")))).toMatchObject({
     externalMembers: [{ id: "codex-tui" }, { id: "claude-code", tokenFile }],
   })
+  await user.succeed("setup", "--port", "4000")
+  expect(read(file)).toContain(":4000/relay")
   await user.succeed("uninstall")
   expect(read(file)).toBe('{"theme": "dark"}')
 })
@@ -129,9 +131,15 @@ describe("cordis.patch.yml", () => {
     expect(enable(row, { home: "$DSH_HOME/r", maxHops: 3 })).toBe(`${row.replace("true", "false")}    maxHops: 3\n`)
   })
 
-  test("a patch written as JSON takes the row", () => {
-    expect(yaml.parse(String(enable('[{"id": "a"}]', {})))).toEqual([
+  test("a patch written as JSON stays JSON", () => {
+    expect(JSON.parse(String(enable('[{"id": "a"}]', {})))).toEqual([
       { id: "a" },
+      { id: "agent-relay", disabled: false, config: {} },
+    ])
+  })
+
+  test("rows after a comment that ends in a lone CR are seen", () => {
+    expect(yaml.parse(String(enable("# Mine\r- id: agent-relay\r", {})))).toEqual([
       { id: "agent-relay", disabled: false, config: {} },
     ])
   })

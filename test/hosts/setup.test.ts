@@ -105,3 +105,22 @@ test("with only DSH and no home yet, setup makes the profile, and an upgrade rep
     "later build",
   )
 })
+
+test("--codex-mode enables that row only if the bundle has it", async () => {
+  const home = scratchDir()
+  const newcomer = machine(["dsh", "pnpm"], { HOME: home })
+  const offer = (...ids: string[]) =>
+    writeFileSync(
+      join(newcomer.download, "cordis.patch.yml"),
+      JSON.stringify([{ insert: ids.map((id) => ({ id, name: "dsh-agent-relay-plugin", disabled: true })) }]),
+    )
+  const patch = join(home, ".dsh/profiles/web/cordis.patch.yml")
+  offer("agent-relay")
+  expect(await newcomer.succeed("setup", "--codex-mode")).toContain("this bundle has no row codex-mode")
+  expect(read(patch)).not.toContain("codex-mode")
+  offer("agent-relay", "codex-mode")
+  await newcomer.succeed("setup", "--codex-mode")
+  expect(read(patch)).toContain("- id: codex-mode\n  disabled: false\n")
+  await newcomer.succeed("uninstall")
+  expect(read(patch)).toMatch(/^# Your patch layer[^]*\n\[\]\n$/)
+})

@@ -11,11 +11,10 @@ import type { RelayConfig } from "../../services/Config.ts"
 import { SetupError } from "../../services/Errors.ts"
 import { Status } from "../../services/Operations.ts"
 import { show } from "../output.ts"
-import { clientNames } from "./clients.ts"
 import { usesDaemon } from "./daemon.ts"
 import { check, failed, type Finding, ok, RUN_SETUP, type Verdict, warning } from "./finding.ts"
 import { codexChecks, daemon, hostVersion, row, serverEntry } from "./hostChecks.ts"
-import { isPrivate } from "./members.ts"
+import { clientMembers, isPrivate } from "./members.ts"
 import { attempt } from "./plan.ts"
 import { commandLine, MINIMUM_NODE } from "./programs.ts"
 import { clientServers, entryIn } from "./serverEntry.ts"
@@ -87,18 +86,15 @@ const bridge = Effect.fnUntraced(function* (home: string, url: string) {
 })
 
 const clientChecks = (config: RelayConfig, url: string): Effect.Effect<ReadonlyArray<Finding>> =>
-  Effect.forEach(
-    clientNames.filter((name) => config.externalMembers?.some(({ id }) => id === name)),
-    (name) => {
-      const fix = `Run \`agent-relay setup --client ${name}\`.`
-      const entry = attempt(() => entryIn(clientServers(name)))
-      return check(
-        name,
-        Effect.flatMap(entry, (found) => serverEntry(found, url, fix)),
-        fix,
-      )
-    },
-  )
+  Effect.forEach(clientMembers(config), (name) => {
+    const fix = `Run \`agent-relay setup --client ${name}\`.`
+    const entry = attempt(() => entryIn(clientServers(name)))
+    return check(
+      name,
+      Effect.flatMap(entry, (found) => serverEntry(found, url, fix)),
+      fix,
+    )
+  })
 
 const examine = Effect.fnUntraced(function* (site: Site, config: RelayConfig) {
   const { dsh, codex, home, profile } = site

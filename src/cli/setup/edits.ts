@@ -1,8 +1,9 @@
 import * as Schema from "effect/Schema"
 import * as TextDiff from "effect/TextDiff"
-import { rmSync } from "node:fs"
+import { existsSync, readFileSync, rmSync } from "node:fs"
 import { basename, join } from "node:path"
 import { digest } from "../../programs/ids.ts"
+import { SERVER_NAME } from "../../services/version.ts"
 import { type Format, parseFile, rewrite, sameValue } from "./formats.ts"
 import { type Plan, step } from "./plan.ts"
 import { ensureEditable, readText, writeFile } from "./textFile.ts"
@@ -72,6 +73,8 @@ export const addTo = (home: string, target: Editable, summary: string, add: (val
   )
 
 export const removeFrom = (home: string, target: Editable, summary: string): Plan => {
+  // A file that never had the relay in it need not even parse.
+  if (!existsSync(target.file) || !readFileSync(target.file).includes(SERVER_NAME)) return []
   const value = valueIn(target)
   if (sameValue(value, target.remove(value))) return []
   return editStep(home, target.file, summary, (text) => withoutRelay(home, target, text))

@@ -23,8 +23,12 @@ export const parseFile = (format: Format, file: string, text = ""): unknown => {
   try {
     return format.parse(withoutBom(text))
   } catch (error) {
-    // The rest of a parser's message quotes the file, which may hold secrets.
-    const cause = messageOf(error).split("\n")[0]?.replace(/[:.]$/, "")
+    // The TOML parser gives its cause last and the others first. The other lines quote the file, secrets included.
+    const cause = messageOf(error)
+      .trim()
+      .split("\n")
+      .at(format === toml ? -1 : 0)
+      ?.replace(/[:.]$/, "")
     const line = Predicate.hasProperty(error, "line") ? `line ${String(error.line)}: ` : ""
     throw new Error(`${file} is not valid ${format.name} (${line}${cause}). Fix it, and try again.`)
   }
@@ -92,8 +96,7 @@ export const toml: Format = {
   writers: [appendTables, dropTables, (text, wanted) => Toml.patch(text, wanted)],
 }
 
-export const json: Format = {
-  name: "JSON",
-  parse: (text) => JSON.parse(text.trim() || "{}"),
-  writers: [(text, wanted) => `${JSON.stringify(wanted, null, /^[ \t]+/m.exec(text)?.[0] ?? 2)}\n`],
-}
+export const writeJson = (text: string, wanted: unknown): string =>
+  `${JSON.stringify(wanted, null, /^[ \t]+/m.exec(text)?.[0] ?? 2)}\n`
+
+export const json: Format = { name: "JSON", parse: (text) => JSON.parse(text.trim() || "{}"), writers: [writeJson] }

@@ -4,12 +4,16 @@ import { readToken } from "../../layers/files.ts"
 import { fold } from "../../programs/addressing.ts"
 import { newToken } from "../../programs/ids.ts"
 import type { RelayConfig } from "../../services/Config.ts"
+import { type ClientName, clientNames } from "./clients.ts"
 import { type Plan, step } from "./plan.ts"
 import { absolute } from "./site.ts"
 import { writeFile } from "./textFile.ts"
 import { EXPRESSION } from "./yaml.ts"
 
 export const codexMemberOf = (config: RelayConfig): string => config.codexMember ?? "codex-tui"
+
+export const clientMembers = (config: RelayConfig): ReadonlyArray<ClientName> =>
+  clientNames.filter((name) => config.externalMembers?.some(({ id }) => id === name))
 
 export const isPrivate = (path: string): boolean => (statSync(path).mode & 0o077) === 0
 

@@ -25,7 +25,7 @@ const nodeDirectory = (home: string): string => join(home, "node")
 export const ownContents = (): Contents => {
   const root = packageFile()
   const manifest = asTable(JSON.parse(readFileSync(packageFile("package.json"), "utf8")))
-  const listed = [...(manifest["files"] as ReadonlyArray<string>), "skills", "LICENSE"]
+  const listed = [...(manifest["files"] as ReadonlyArray<string>), "LICENSE"]
   const paths = globSync([...listed, ...listed.map((entry) => `${entry}/**`)], { cwd: root })
     .filter((path) => relative(join("dist", "lib"), path).startsWith("..") && statSync(join(root, path)).isFile())
     .toSorted()

@@ -9,12 +9,12 @@ import { type ClientName, clients } from "./clients.ts"
 import { daemonAnswers, reloadDaemon, startDaemon, tuiStartsDaemon, usesDaemon } from "./daemon.ts"
 import { addTo } from "./edits.ts"
 import { asTable, type Table } from "./formats.ts"
-import { codexMemberOf, type Membership, membership } from "./members.ts"
+import { clientMembers, codexMemberOf, type Membership, membership } from "./members.ts"
 import { type Contents, inCopy, keepCopy, keepNode, keepTarball, ownCommand, ownContents } from "./ownCopy.ts"
 import { attempt, carryOut, type Plan } from "./plan.ts"
 import { addBundle, CODEX_MODE_ROW, RELAY_ROW, rowsOf, withRowEnabled } from "./profile.ts"
 import { commandLine } from "./programs.ts"
-import { clientServers, codexServers, register, type ServerList } from "./serverEntry.ts"
+import { clientServers, codexServers, entryIn, register, type ServerList } from "./serverEntry.ts"
 import { absolute, bridgeUrlAt, knownConfig, type Places, type Site, surveyed } from "./site.ts"
 import { linkSkill, skillNotes } from "./skill.ts"
 import { yaml } from "./yaml.ts"
@@ -75,7 +75,12 @@ const planSetup = (site: Site, config: RelayConfig, options: Options) => {
   const contents = ownContents()
   const { node, plan: copyNode } = keepNode(home)
   const codexMember = membership(home, config, codexMemberOf(config))
-  const others = [...new Set(options.clients)].map((name) => ({ name, ...membership(home, config, name) }))
+  // A client of an earlier run has to follow a new port.
+  const registered = clientMembers(config).filter((name) => entryIn(clientServers(name)) !== undefined)
+  const others = [...new Set([...options.clients, ...registered])].map((name) => ({
+    name,
+    ...membership(home, config, name),
+  }))
   const members = [codexMember, ...others]
   const added = members.flatMap(({ missing }) => missing)
   const wanted = wantedConfig(site, config, options.port, added)

@@ -1,6 +1,6 @@
 import * as Predicate from "effect/Predicate"
 import * as Yaml from "yaml"
-import { asTable, endingInNewline, type Format, sameValue } from "./formats.ts"
+import { asTable, endingInNewline, type Format, sameValue, writeJson } from "./formats.ts"
 
 /** Begins the value of a `!!js` expression, which only DSH can evaluate. */
 export const EXPRESSION = "!!js:"
@@ -13,7 +13,11 @@ const expression: Yaml.ScalarTag = {
   },
 }
 
-const parse = (text: string): unknown => Yaml.parse(text, { customTags: [expression], logLevel: "error" })
+/** YAML and DSH end a line at a lone CR too, where this library would read on in a comment. */
+const withLineFeeds = (text: string): string => text.replace(/\r(?!\n)/g, "\n")
+
+const parse = (text: string): unknown =>
+  Yaml.parse(withLineFeeds(text), { customTags: [expression], logLevel: "error" })
 
 const appendItems = (text: string, wanted: unknown): string => {
   const present = parse(text)
@@ -56,9 +60,11 @@ const update = (document: Yaml.Document, path: ReadonlyArray<unknown>, present: 
 }
 
 const updateNodes = (text: string, wanted: unknown): string => {
-  const document = Yaml.parseDocument(text)
+  const document = Yaml.parseDocument(withLineFeeds(text))
   update(document, [], parse(text), wanted)
   return document.toString({ lineWidth: 0, flowCollectionPadding: false })
 }
 
-export const yaml: Format = { name: "YAML", parse, writers: [appendItems, updateNodes] }
+const keepJson = (text: string, wanted: unknown): string => (JSON.parse(text) ? writeJson(text, wanted) : text)
+
+export const yaml: Format = { name: "YAML", parse, writers: [appendItems, keepJson, updateNodes] }
