@@ -9,6 +9,7 @@ import { printable } from "../programs/table.ts"
 import { messageOf, RelayError } from "../services/Errors.ts"
 import { VERSION } from "../services/version.ts"
 import { lazily } from "./access.ts"
+import { auditCommands } from "./auditCommands.ts"
 import { givenHome, text } from "./flags.ts"
 import { journalCommands } from "./journalCommands.ts"
 import { mailCommands } from "./mailCommands.ts"
@@ -19,7 +20,10 @@ import { uiCommands } from "./ui/commands.ts"
 
 const serve = Command.make(
   "serve",
-  { home: givenHome, config: text("config", "A YAML or JSON configuration file") },
+  {
+    home: givenHome,
+    config: text("config", "A YAML or JSON configuration file (default: config.yml in the home, if there is one)"),
+  },
   (options) =>
     lazily(
       () => import("./serve.ts"),
@@ -51,6 +55,7 @@ Command.make("agent-relay").pipe(
     { group: "Team", commands: teamCommands },
     { group: "Mail", commands: mailCommands },
     { group: "Journal", commands: journalCommands },
+    { group: "Codex mode", commands: auditCommands },
     { group: "Other clients", commands: toolCommands },
   ]),
   Command.run({ version: VERSION }),

@@ -1,0 +1,1 @@
+export const auditCommands = [] as const

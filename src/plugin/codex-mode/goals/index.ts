@@ -1,0 +1,3 @@
+import type { DshContext } from "../../dsh.ts"
+
+export const holdGoalRounds = (_ctx: DshContext): void => {}

@@ -1,0 +1,13 @@
+import type { DshContext } from "../dsh.ts"
+import { addWriteFallback } from "./patch/index.ts"
+import { addRoutes } from "./routes/index.ts"
+import { addSubagentTypes } from "./subagents/index.ts"
+
+export const name = "codex-mode"
+
+/** The bundle's row: what Codex mode adds to the host as a whole. */
+export function apply(ctx: DshContext): void {
+  addWriteFallback(ctx)
+  addRoutes(ctx)
+  addSubagentTypes(ctx)
+}
