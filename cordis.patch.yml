@@ -3,3 +3,6 @@
     - id: agent-relay
       name: dsh-agent-relay-plugin
       disabled: true
+    - id: codex-mode
+      name: dsh-agent-relay-plugin/codex-mode
+      disabled: true

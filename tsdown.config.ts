@@ -36,6 +36,11 @@ const browserScript = (name: string, config: UserConfig): UserConfig => ({
 
 export default defineConfig([
   program("plugin", "src/plugin/index.ts"),
+  // One build, so that the bundle's row and the presets' rows share their modules' state.
+  {
+    ...program("codex-mode", "src/plugin/codex-mode/index.ts"),
+    entry: { "codex-mode": "src/plugin/codex-mode/index.ts", "codex-tools": "src/plugin/codex-mode/preset.ts" },
+  },
   program("cli", "src/cli/main.ts"),
   program("mcp", "src/mcp/main.ts"),
   program("tether", "src/layers/codex/tether.ts"),

@@ -1,5 +1,6 @@
 import type { DshContext } from "../dsh.ts"
 import { addWriteFallback } from "./patch/index.ts"
+import { publishPresets } from "./presets/index.ts"
 import { addRoutes } from "./routes/index.ts"
 import { addSubagentTypes } from "./subagents/index.ts"
 
@@ -8,6 +9,7 @@ export const name = "codex-mode"
 /** The bundle's row: what Codex mode adds to the host as a whole. */
 export function apply(ctx: DshContext): void {
   addWriteFallback(ctx)
+  publishPresets(ctx)
   addRoutes(ctx)
   addSubagentTypes(ctx)
 }
