@@ -212,6 +212,6 @@ export interface DshContext {
   get<K extends keyof OptionalServices>(name: K): OptionalServices[K] | undefined
   on<K extends keyof Events>(name: K, listener: Events[K], options?: { prepend: boolean }): () => void
   /** Runs `use` once the services are there. Naming one in the plugin's own `inject` would stop a profile that lacks it. */
-  inject(names: ReadonlyArray<string>, use: (ctx: DshContext) => void): unknown
+  inject(names: ReadonlyArray<string>, use: (ctx: DshContext) => void | Promise<void>): unknown
   effect(setup: () => () => void | Promise<void>): unknown
 }

@@ -7,9 +7,9 @@ import { addSubagentTypes } from "./subagents/index.ts"
 export const name = "codex-mode"
 
 /** The bundle's row: what Codex mode adds to the host as a whole. */
-export function apply(ctx: DshContext): void {
+export function apply(ctx: DshContext, config?: { readonly routes?: unknown } | null): void {
   addWriteFallback(ctx)
   publishPresets(ctx)
-  addRoutes(ctx)
+  addRoutes(ctx, config?.routes)
   addSubagentTypes(ctx)
 }

@@ -1,0 +1,3 @@
+name: Codex creative mode
+description: Codex's tools, with plan mode, workflows, and the tools and skills for extending DSH itself.
+order: 11
