@@ -33,7 +33,7 @@ async function publish(...declared: PresetDefinition[]) {
     presets.set(preset.id, preset)
     return async () => void presets.delete(preset.id)
   }
-  const ctx = { get: () => loader } as unknown as DshContext
+  const ctx = { get: () => loader, root: { get: () => loader } } as unknown as DshContext
   return { presets, withdraw: await registerPresets(ctx, { register }, join(projectRoot, "presets")) }
 }
 

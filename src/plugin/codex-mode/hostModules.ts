@@ -6,7 +6,9 @@ export const servicesOf = <Services>(ctx: DshContext) =>
 
 /** Imports the host's own copy of a package, through its loader: a linked checkout cannot resolve one by itself. */
 export async function importFromHost<Module>(ctx: DshContext, name: string): Promise<Module> {
-  const loader = servicesOf<{ loader: { import(name: string): Promise<Module> } }>(ctx).get("loader")
+  // The loader resolves from its caller's directory, and only the root's is the profile.
+  const { root } = ctx as DshContext & { readonly root: DshContext }
+  const loader = servicesOf<{ loader: { import(name: string): Promise<Module> } }>(root).get("loader")
   if (loader === undefined) throw new Error(`This DSH has no module loader to import ${name} with.`)
   return loader.import(name)
 }
