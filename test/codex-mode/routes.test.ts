@@ -6,18 +6,22 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest"
 import { APPLY_PATCH_GRAMMAR } from "../../src/plugin/codex-mode/patch/grammar.ts"
 import { type RealRoutes, realRoutes, ROUTES } from "../support/openAiRoutes.ts"
 
-const unused = "http://127.0.0.1:9/v1"
 const badRoutes = {
   "wrong-api": [{ api: "grpc" }, "openai-responses"],
-  "no-key-name": [{ baseURL: unused }, "no apiKeyEnv"],
+  "no-key-name": [{}, "no apiKeyEnv"],
   "no-url": [{ baseURL: "nowhere", apiKeyEnv: "KEY" }, "http or https URL"],
-  twice: [{ baseURL: unused, apiKeyEnv: "KEY", models: ["a", "a"] }, "more than once"],
+  twice: [{ apiKeyEnv: "KEY", models: ["a", "a"] }, "more than once"],
 } as const
 
 let dsh: RealRoutes
 beforeAll(async () => {
-  const bad = Object.fromEntries(Object.entries(badRoutes).map(([id, [route]]) => [id, route]))
-  dsh = await realRoutes({ routes: { ...bad, keyless: { baseURL: unused, apiKeyEnv: "UNSET_KEY" } } })
+  dsh = await realRoutes({
+    routes: (baseURL) => ({
+      ...Object.fromEntries(Object.entries(badRoutes).map(([id, [route]]) => [id, { baseURL, ...route }])),
+      keyless: { baseURL, apiKeyEnv: "UNSET_KEY" },
+      plain: { baseURL, apiKeyEnv: "SCRIPTED_KEY", freeform: false },
+    }),
+  })
 })
 afterAll(() => dsh.close())
 
@@ -41,12 +45,13 @@ describe("routes", () => {
   })
 
   test.each([
-    ["chat", "gpt-5.5"],
-    ["responses", "gpt-4.1"],
-  ] as const)("%s gives %s apply_patch as a function", async (route, model) => {
+    ["chat", "gpt-5.5", "chat"],
+    ["responses", "gpt-4.1", "responses"],
+    ["plain", "gpt-5.5", "responses"],
+  ] as const)("%s gives %s apply_patch as a function", async (route, model, endpoint) => {
     const session = await dsh.openOn(route, { model })
     expect(await dsh.callTool(session, "apply_patch", { input: adding(route) })).toContain("Success")
-    expect(JSON.stringify(lastBody(route))).not.toMatch(/"type":"custom/)
+    expect(JSON.stringify(lastBody(endpoint))).not.toMatch(/"type":"custom/)
   })
 
   test("a session keeps its patches when it changes route, and its effort reaches the endpoint", async () => {

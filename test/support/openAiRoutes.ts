@@ -43,7 +43,9 @@ const chatModelFor = (script: Script) =>
   })
 
 /** `realCodexMode` with the providers `responses` and `chat`. A scripted `apply_patch` goes out as the route declares it. */
-export async function realRoutes(options: Parameters<typeof realCodexMode>[0] & { routes?: object } = {}) {
+export async function realRoutes(
+  options: Parameters<typeof realCodexMode>[0] & { routes?: (baseURL: string) => object } = {},
+) {
   const script = options.script ?? makeScript()
   const [responses, chat] = await Promise.all([responsesModelFor(script), chatModelFor(script)])
   const stopModels = () => Promise.all([responses.stop(), chat.stop()])
@@ -51,7 +53,7 @@ export async function realRoutes(options: Parameters<typeof realCodexMode>[0] & 
   const routes = {
     responses: { ...shared, baseURL: responses.baseUrl },
     chat: { ...shared, api: "openai-completions", baseURL: chat.url },
-    ...options.routes,
+    ...options.routes?.(responses.baseUrl),
   }
   const config = { ...options.config, routes }
   const dsh = await realCodexMode({ ...options, script, config, env: { SCRIPTED_KEY: "scripted" } }).catch((error) =>

@@ -65,5 +65,7 @@ export async function registerPresets(ctx: DshContext, registry: PresetRegistry,
           .catch(reportFailure(`the preset ${id} is not offered`)),
       ),
   )
-  return async () => void (await Promise.all(withdrawals.map(async (withdraw) => withdraw?.())))
+  return async () => {
+    for (const withdraw of withdrawals) await withdraw?.()
+  }
 }
