@@ -37,7 +37,7 @@ describe("routes", () => {
     expect(tools.filter(({ type }) => type !== "function")).toMatchObject([
       { type: "custom", name: "apply_patch", format: { syntax: "lark", definition: APPLY_PATCH_GRAMMAR } },
     ])
-    expect(tools.find(({ name }) => name === "exec_command")).toMatchObject({ strict: false })
+    expect(tools.find(({ name }) => name === "update_goal")).toMatchObject({ strict: false })
     expect(history.filter(({ type }) => type?.includes("_call"))).toMatchObject([
       { type: "custom_tool_call", input },
       { type: "custom_tool_call_output", output: expect.stringContaining("Success") },

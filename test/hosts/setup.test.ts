@@ -106,21 +106,21 @@ test("with only DSH and no home yet, setup makes the profile, and an upgrade rep
   )
 })
 
-test("--codex-mode enables that row only if the bundle has it", async () => {
-  const home = scratchDir()
-  const newcomer = machine(["dsh", "pnpm"], { HOME: home })
-  const offer = (...ids: string[]) =>
-    writeFileSync(
-      join(newcomer.download, "cordis.patch.yml"),
-      JSON.stringify([{ insert: ids.map((id) => ({ id, name: "dsh-agent-relay-plugin", disabled: true })) }]),
-    )
-  const patch = join(home, ".dsh/profiles/web/cordis.patch.yml")
-  offer("agent-relay")
-  expect(await newcomer.succeed("setup", "--codex-mode")).toContain("this bundle has no row codex-mode")
-  expect(read(patch)).not.toContain("codex-mode")
-  offer("agent-relay", "codex-mode")
-  await newcomer.succeed("setup", "--codex-mode")
-  expect(read(patch)).toContain("- id: codex-mode\n  disabled: false\n")
+test("--codex-mode gives a working preset, and uninstall takes the row out again", async () => {
+  const model = await dshModelFor(answeringScript())
+  const dsh = await createDshHome()
+  onTestFinished(() => model.stop().then(dsh.remove))
+  const patch = join(dsh.profileDir, "cordis.patch.yml")
+  writeFileSync(patch, PATCH)
+  const newcomer = machine(["dsh", "pnpm"], dsh.env)
+  await newcomer.succeed("setup", "--codex-mode", "--port", String(await freePort()))
+
+  const host = await dsh.boot({ modelUrl: model.url })
+  onTestFinished(() => host.stop("SIGKILL").then(() => {}))
+  await host.chat(await host.createSession({ agentPreset: "codex" }), "Hello.")
+  expect(model.requests[0]?.toolNames).toEqual(expect.arrayContaining(["apply_patch", "relay_send"]))
+
+  await host.stop("SIGTERM")
   await newcomer.succeed("uninstall")
-  expect(read(patch)).toMatch(/^# Your patch layer[^]*\n\[\]\n$/)
+  expect(read(patch)).toBe(PATCH)
 })
