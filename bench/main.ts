@@ -3,6 +3,7 @@ import type { Figure, Row } from "./figure.ts"
 import { report } from "./report.ts"
 import { companion } from "./rows/companion.ts"
 import { acknowledgement, waitingInbox } from "./rows/latency.ts"
+import { patch } from "./rows/patch.ts"
 import { sends, sendsWithSlowFsync } from "./rows/throughput.ts"
 import { wake } from "./rows/wake.ts"
 
@@ -13,6 +14,7 @@ const rows = new Map<string, Row>([
   ["inbox", waitingInbox],
   ["wake", wake],
   ["companion", companion],
+  ["patch", patch],
 ])
 
 const asked = process.argv.slice(2)
