@@ -1,0 +1,130 @@
+import type { Readable } from "node:stream"
+import type { Access } from "../../../services/Member.ts"
+import type { Agent, DshContext, Session, ToolExecution } from "../../dsh.ts"
+
+// The parts of DSH that run commands, and all that differs in them between its versions.
+
+export interface Policy {
+  readonly mode: Access
+  readonly workspaceRoot?: string
+}
+
+export interface SpawnSpec {
+  readonly argv: ReadonlyArray<string>
+  readonly cwd: string
+  readonly env: Readonly<Record<string, string>>
+  readonly graceMs: number
+}
+
+interface Handle {
+  /** DSH 0.2 gives it for terminals only. */
+  readonly pid?: number
+  /** Only the provider that runs processes on this machine has it. */
+  readonly terminateForHostExit?: unknown
+  readonly done: Promise<{ readonly exitCode: number | null; readonly signal: NodeJS.Signals | null }>
+}
+
+export interface PipeHandle extends Handle {
+  readonly stdout: Readable
+  readonly stderr: Readable
+  terminate(): void
+  waitForExit(): Promise<unknown>
+}
+
+export interface TerminalHandle extends Handle {
+  readonly output: Readable
+  write(text: string): Promise<void>
+  terminate(): Promise<void>
+}
+
+export interface Confined {
+  readonly argv: ReadonlyArray<string>
+  readonly denialSignatures?: ReadonlyArray<string>
+}
+
+export interface JobHooks {
+  cancel(): void
+  readonly done: Promise<{ readonly status: "completed" | "killed"; readonly detail: string }>
+  /** DSH 0.1 pulls output. DSH 0.2 has it pushed, through the argument of `run`. */
+  readOutput(): string
+}
+
+type RunJob = (job?: { append(text: string): void }) => JobHooks
+type Owner = Agent | string
+
+export interface Services {
+  subprocess: {
+    spawn(spec: SpawnSpec & { stdio: { stdin: "ignore"; stdout: "pipe"; stderr: "pipe" } }): PipeHandle
+    spawnTerminal(spec: SpawnSpec & { rows: number; cols: number }): Promise<TerminalHandle>
+  }
+  sandbox: { confine(argv: ReadonlyArray<string>, policy: Policy): Confined | Promise<Confined> }
+  sandboxPolicy: { resolve(request: { session: Session }): Policy }
+  shellEnv: { collect(execution: ToolExecution): Record<string, string> }
+  approval: { request(request: ToolExecution & { toolName: string; reason: string }): Promise<string> }
+  jobs: {
+    /** DSH 0.2, which also names an owner by its id. */
+    readonly events?: object
+    start(spec: { kind: string; label: string; owner: Owner; run: RunJob }): string
+    list(caller: Owner): ReadonlyArray<{ id: string; status: string; ownerSession?: string; owner?: string }>
+    wait(id: string, timeoutMs: number, caller: Owner, signal: AbortSignal): Promise<unknown>
+    kill(id: string, caller: Owner): unknown
+  }
+}
+
+export const service = <K extends keyof Services>(ctx: DshContext, name: K): Services[K] | undefined =>
+  (ctx as unknown as { get(name: K): Services[K] | undefined }).get(name)
+
+export function required<K extends keyof Services>(ctx: DshContext, name: K): Services[K] {
+  const found = service(ctx, name)
+  if (found === undefined) throw new Error(`This DSH profile has no ${name} service. Ask the user to enable it.`)
+  return found
+}
+
+/** Signals a command's process group, which DSH has no call for. False where that cannot be done. */
+export function signalGroup({ pid, terminateForHostExit }: Handle, signal: NodeJS.Signals): boolean {
+  if (terminateForHostExit === undefined || pid === undefined || pid <= 1 || process.platform === "win32") return false
+  try {
+    return process.kill(-pid, signal)
+  } catch {
+    return false
+  }
+}
+
+/** DSH announces a job's end to its owner, unless it ends during `wait` or by `kill`. */
+export interface Job {
+  wait(timeoutMs: number, signal: AbortSignal): Promise<void>
+  kill(): void
+}
+
+const asOwner = (jobs: Services["jobs"], agent: Agent): Owner => (jobs.events === undefined ? agent : agent.id)
+
+export function startJob(ctx: DshContext, agent: Agent, label: string, run: RunJob): Job {
+  const jobs = required(ctx, "jobs")
+  const owner = asOwner(jobs, agent)
+  const id = jobs.start({ kind: "exec", label, owner, run })
+  return {
+    wait: (timeoutMs, signal) => jobs.wait(id, timeoutMs, owner, signal).then(() => {}),
+    kill() {
+      // DSH forgets the jobs of a disposed agent, and throws for one that it does not know.
+      if (jobs.list(owner).some((job) => job.id === id)) jobs.kill(id, owner)
+    },
+  }
+}
+
+/** The ids of an agent's own running jobs. */
+export function runningJobs(ctx: DshContext, agent: Agent): Array<string> {
+  const jobs = service(ctx, "jobs")
+  return (jobs?.list(asOwner(jobs, agent)) ?? [])
+    .filter((job) => job.status === "running" && (job.ownerSession ?? job.owner) === agent.id)
+    .map((job) => job.id)
+}
+
+/** An event of our own, in memory only: a preset's row stays mounted when the bundle's row unloads. */
+export const UNLOADING = "codex-mode/unloading"
+
+interface Bus {
+  on(name: typeof UNLOADING, listener: () => Promise<unknown>): unknown
+  parallel(name: typeof UNLOADING): Promise<void>
+}
+
+export const bus = (ctx: DshContext): Bus => ctx as unknown as Bus

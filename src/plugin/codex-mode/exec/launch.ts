@@ -1,0 +1,91 @@
+import { stat } from "node:fs/promises"
+import { resolve } from "node:path"
+import type { Agent, DshContext, ToolExecution } from "../../dsh.ts"
+import { type Confined, type Policy, required, service, type SpawnSpec } from "./host.ts"
+import type { ExecParameters } from "./parameters.ts"
+
+/** DSH uses one period for both the drain after an exit and the step from SIGTERM to SIGKILL. */
+const GRACE_MS = 500
+
+const LOCALE = process.platform === "darwin" ? "en_US.UTF-8" : "C.UTF-8"
+const PLAIN_OUTPUT = {
+  NO_COLOR: "1",
+  TERM: "dumb",
+  COLORTERM: "",
+  CODEX_CI: "1",
+  LANG: LOCALE,
+  LC_ALL: LOCALE,
+  LC_CTYPE: LOCALE,
+  PAGER: "cat",
+  GIT_PAGER: "cat",
+  GH_PAGER: "cat",
+}
+
+export type AgentExecution = ToolExecution & { readonly agent: Agent }
+
+export interface Launch {
+  readonly spec: SpawnSpec
+  readonly tty: boolean
+  /** A note for the model, if a failed command's output reads like a refusal by the sandbox. */
+  readonly explainDenial: (output: string) => string | undefined
+}
+
+function defaultShell(): string {
+  if (process.platform === "win32") return "powershell.exe"
+  const own = process.env["SHELL"] ?? ""
+  return /\/(ba|z)sh$/.test(own) ? own : "bash"
+}
+
+function shellArgv({ cmd, shell, login = true }: ExecParameters): Array<string> {
+  const program = shell || defaultShell()
+  const name = /([^\\/]*?)(\.exe)?$/.exec(program.toLowerCase())?.[1]
+  if (name === "cmd") return [program, "/c", cmd]
+  if (name === "pwsh" || name === "powershell") return [program, ...(login ? [] : ["-NoProfile"]), "-Command", cmd]
+  return [program, login ? "-lc" : "-c", cmd]
+}
+
+/** Only one pipe for both streams keeps their order. */
+const withMergedStreams = (argv: Array<string>): Array<string> =>
+  process.platform === "win32" ? argv : ["/bin/sh", "-c", 'exec "$@" 2>&1', "sh", ...argv]
+
+async function askToEscalate(ctx: DshContext, execution: AgentExecution, args: ExecParameters): Promise<void> {
+  const justification = args.justification?.trim()
+  if (!justification) throw new Error("require_escalated needs a justification: one sentence that tells the user why.")
+  const { agent, callId, signal } = execution
+  const outcome = await required(ctx, "approval").request({
+    agent,
+    signal,
+    ...(callId !== undefined && { callId }),
+    toolName: "exec_command",
+    reason: `${justification}\nTo run outside the sandbox${args.workdir ? `, in ${args.workdir}` : ""}: ${args.cmd}`,
+  })
+  if (outcome === "allowed-once") return
+  throw new Error(
+    `The command did not run: approval to leave the sandbox was ${outcome}. Stay inside it, or tell the user what you need.`,
+  )
+}
+
+/** Settles where and how a command runs. It asks the user where that is needed, and starts nothing. */
+export async function prepareLaunch(ctx: DshContext, execution: AgentExecution, args: ExecParameters): Promise<Launch> {
+  const { session } = execution.agent
+  const policy: Policy = service(ctx, "sandboxPolicy")?.resolve({ session }) ?? { mode: "danger-full-access" }
+  const cwd = resolve(policy.workspaceRoot ?? session.header.cwd ?? ".", args.workdir ?? ".")
+  const found = await stat(cwd).catch(() => undefined)
+  if (!found?.isDirectory()) throw new Error(`${cwd} is not a directory. Give a workdir that exists.`)
+
+  const argv = withMergedStreams(shellArgv(args))
+  let confined: Confined = { argv }
+  if (policy.mode !== "danger-full-access") {
+    if (args.sandbox_permissions === "require_escalated") await askToEscalate(ctx, execution, args)
+    else confined = await required(ctx, "sandbox").confine(argv, policy)
+  }
+  const env = { ...PLAIN_OUTPUT, ...service(ctx, "shellEnv")?.collect(execution) }
+  return {
+    spec: { argv: confined.argv, cwd, env, graceMs: GRACE_MS },
+    tty: args.tty ?? false,
+    explainDenial: (output) =>
+      confined.denialSignatures?.some((signature) => output.toLowerCase().includes(signature.toLowerCase()))
+        ? `The ${policy.mode} sandbox may have denied this. If the access is needed, run it again with sandbox_permissions "require_escalated" and a justification.`
+        : undefined,
+  }
+}
