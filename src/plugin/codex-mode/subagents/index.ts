@@ -1,5 +1,17 @@
 import type { DshContext } from "../../dsh.ts"
+import { keepChoices } from "./children.ts"
+import { hostOf } from "./host.ts"
+import { loadClientModule, servePage } from "./page.ts"
+import { registerTools } from "./tools.ts"
 
-export const addSubagentTypes = (_ctx: DshContext): void => {}
+/** Host-wide, because a typed child may run in any preset. */
+export const addSubagentTypes = (ctx: DshContext): void => {
+  const host = hostOf(ctx)
+  keepChoices(host)
+  host.inject(["webServer", "loader"], (web) => {
+    servePage(web)
+    loadClientModule(web)
+  })
+}
 
-export const addSubagentTools = (_ctx: DshContext): void => {}
+export const addSubagentTools = (ctx: DshContext): void => registerTools(hostOf(ctx))
