@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect"
+import * as Predicate from "effect/Predicate"
 import { decodeConfig } from "../layers/Settings.ts"
 import { defaults } from "../services/Config.ts"
 import { tools } from "../services/Tools.ts"
@@ -22,6 +23,8 @@ const refusing = (problem: string): Runtime => {
 
 /** Never throws, and exports no `Config`: DSH would answer either by exiting, or by silently keeping the old settings. */
 export function apply(ctx: DshContext, rawConfig: unknown): void {
+  // Codex mode adds such a row, only so that DSH serves the client module.
+  if (Predicate.hasProperty(rawConfig, "clientOnly")) return
   const config = Effect.runSync(Effect.result(decodeConfig(rawConfig)))
   const peerTools = config._tag === "Success" && (config.success.peerTools ?? defaults.peerTools)
   const wanted = tools.filter(({ peer }) => peerTools || !peer)

@@ -12,7 +12,10 @@ interface Draft {
   readonly state?: "unsaved" | "saved"
 }
 
-const draftOf = ({ revision, types }: Saved): Draft => ({ revision, rows: types.map((type) => ({ type, isNew: false })) })
+const draftOf = ({ revision, types }: Saved): Draft => ({
+  revision,
+  rows: types.map((type) => ({ type, isNew: false })),
+})
 
 const SubagentSettings = (): ReactElement => {
   const language = useDshLanguage()
@@ -42,7 +45,8 @@ const SubagentSettings = (): ReactElement => {
     const request = putTypes({ revision: draft.revision, types: rows.map(({ type }) => type) })
     void attempt(request, (saved) => setDraft({ ...draftOf(saved), state: "saved" })).then(() => setIsSaving(false))
   }
-  const problem = error instanceof Conflict ? text.conflict : error instanceof Refusal ? error.message : text.unreachable
+  const problem =
+    error instanceof Conflict ? text.conflict : error instanceof Refusal ? error.message : text.unreachable
 
   return (
     <form className="agent-relay" data-place="settings" lang={language} onSubmit={save}>
@@ -50,29 +54,51 @@ const SubagentSettings = (): ReactElement => {
         <header>
           <h1>{text.title}</h1>
           <span className="controls">
-            <button type="button" onClick={refresh}>{text.refresh}</button>
-            <button type="button" disabled={!draft || rows.length >= LIMITS.types}
-              onClick={() => edit([...rows, { type: { id: "", name: "", description: "" }, isNew: true }])}>
+            <button type="button" onClick={refresh}>
+              {text.refresh}
+            </button>
+            <button
+              type="button"
+              disabled={!draft || rows.length >= LIMITS.types}
+              onClick={() => edit([...rows, { type: { id: "", name: "", description: "" }, isNew: true }])}
+            >
               {text.add}
             </button>
           </span>
         </header>
         <p className="hint">{text.intro}</p>
         {catalog?.failures.map((failure) => (
-          <p key={failure} className="notice" data-tone="warn">{failure}</p>
+          <p key={failure} className="notice" data-tone="warn">
+            {failure}
+          </p>
         ))}
         {rows.map((row, index) => (
-          <TypeCard key={index} {...row} text={text} catalog={catalog}
+          <TypeCard
+            key={index}
+            {...row}
+            text={text}
+            catalog={catalog}
             isIdTaken={rows.some((other) => other !== row && other.type.id === row.type.id)}
             onChange={(type) => edit(rows.with(index, { ...row, type }))}
-            onRemove={() => edit(rows.toSpliced(index, 1))} />
+            onRemove={() => edit(rows.toSpliced(index, 1))}
+          />
         ))}
         <footer>
-          {error !== undefined && <p className="notice" data-tone="bad" role="alert">{problem}</p>}
-          <span className="hint" role="status">{draft?.state && text[draft.state]}</span>
+          {error !== undefined && (
+            <p className="notice" data-tone="bad" role="alert">
+              {problem}
+            </p>
+          )}
+          <span className="hint" role="status">
+            {draft?.state && text[draft.state]}
+          </span>
           <span className="controls">
-            <button type="button" onClick={reload}>{text.reload}</button>
-            <button className="primary" disabled={draft?.state !== "unsaved"}>{text.save}</button>
+            <button type="button" onClick={reload}>
+              {text.reload}
+            </button>
+            <button className="primary" disabled={draft?.state !== "unsaved"}>
+              {text.save}
+            </button>
           </span>
         </footer>
       </fieldset>
@@ -82,7 +108,12 @@ const SubagentSettings = (): ReactElement => {
 
 /** Adds the page if Codex mode's row is enabled, also when its types cannot be read: the page then says why. */
 export const addSubagentSettings = (ctx: ClientContext): void => {
-  const entry = { name: "settings.section", id: "codex-subagent", order: 25, label: () => settingsTextFor(dshLanguage()).title }
+  const entry = {
+    name: "settings.section",
+    id: "codex-subagent",
+    order: 25,
+    label: () => settingsTextFor(dshLanguage()).title,
+  }
   const show = (): unknown => ctx.slots.inject(entry.name, () => ctx.slots.register(entry, SubagentSettings))
   fetchTypes().then(show, (error: unknown) => error instanceof Refusal && show())
 }

@@ -1,5 +1,13 @@
 import type { ReactElement } from "react"
-import { BUILT_IN, type Catalog, type Choice, ID_PATTERN, LIMITS, type Pins, type SubagentType } from "../../plugin/codex-mode/subagents/contract.ts"
+import {
+  BUILT_IN,
+  type Catalog,
+  type Choice,
+  ID_PATTERN,
+  LIMITS,
+  type Pins,
+  type SubagentType,
+} from "../../plugin/codex-mode/subagents/contract.ts"
 import type { SettingsText } from "./text.ts"
 
 interface Props {
@@ -25,11 +33,17 @@ const choicesFor = (catalog: Catalog | undefined, pins: Pins): Record<keyof Pins
 
 /** Drops the model and the effort if a new provider or model does not have them. */
 const repinned = (catalog: Catalog | undefined, type: SubagentType, pin: keyof Pins, id: string): SubagentType => {
-  const dependents = { provider: ["model", "reasoningEffort"], model: ["reasoningEffort"], reasoningEffort: [], preset: [] } as const
+  const dependents = {
+    provider: ["model", "reasoningEffort"],
+    model: ["reasoningEffort"],
+    reasoningEffort: [],
+    preset: [],
+  } as const
   let next: SubagentType = { ...type, [pin]: id || undefined }
   for (const dependent of dependents[pin]) {
     const kept = next[dependent]
-    if (!choicesFor(catalog, next)[dependent].some((choice) => choice.id === kept)) next = { ...next, [dependent]: undefined }
+    if (!choicesFor(catalog, next)[dependent].some((choice) => choice.id === kept))
+      next = { ...next, [dependent]: undefined }
   }
   return next
 }
@@ -45,10 +59,16 @@ export const TypeCard = ({ text, type, catalog, isNew, isIdTaken, onChange, onRe
     return (
       <label>
         {text[pin]}
-        <select aria-label={text[pin]} value={pinned ?? ""} onChange={({ target }) => onChange(repinned(catalog, type, pin, target.value))}>
+        <select
+          aria-label={text[pin]}
+          value={pinned ?? ""}
+          onChange={({ target }) => onChange(repinned(catalog, type, pin, target.value))}
+        >
           <option value="">{text.inherit}</option>
           {[...names].map(([id, name]) => (
-            <option key={id} value={id}>{name}</option>
+            <option key={id} value={id}>
+              {name}
+            </option>
           ))}
         </select>
       </label>
@@ -69,19 +89,39 @@ export const TypeCard = ({ text, type, catalog, isNew, isIdTaken, onChange, onRe
       {isNew && (
         <label className="wide">
           {text.id}
-          <input autoFocus required pattern={ID_PATTERN} title={text.idRule} placeholder={text.idRule}
+          <input
+            autoFocus
+            required
+            pattern={ID_PATTERN}
+            title={text.idRule}
+            placeholder={text.idRule}
             ref={(input) => input?.setCustomValidity(isIdTaken ? text.idTaken : "")}
-            value={type.id} onChange={({ target }) => onChange({ ...type, id: target.value })} />
+            value={type.id}
+            onChange={({ target }) => onChange({ ...type, id: target.value })}
+          />
         </label>
       )}
       <label className="wide">
         {text.name}
-        <input required pattern=".*\S.*" maxLength={LIMITS.name} value={type.name} onChange={({ target }) => onChange({ ...type, name: target.value })} />
+        <input
+          required
+          pattern=".*\S.*"
+          maxLength={LIMITS.name}
+          value={type.name}
+          onChange={({ target }) => onChange({ ...type, name: target.value })}
+        />
       </label>
       <label className="wide">
         {text.description}
-        <textarea required rows={2} aria-label={text.description} maxLength={LIMITS.description} placeholder={text.descriptionHint} value={type.description}
-          onChange={({ target }) => onChange({ ...type, description: target.value })} />
+        <textarea
+          required
+          rows={2}
+          aria-label={text.description}
+          maxLength={LIMITS.description}
+          placeholder={text.descriptionHint}
+          value={type.description}
+          onChange={({ target }) => onChange({ ...type, description: target.value })}
+        />
       </label>
       {select("provider")}
       {select("model")}

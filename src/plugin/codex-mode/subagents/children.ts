@@ -46,7 +46,13 @@ export const startChild = async (host: Host, task: Task): Promise<string> => {
     if (preset && provider === "fork")
       throw new Error(`This DSH cannot give a fork the preset "${preset}" of the type "${type.id}". Use subagent.`)
     const withPreset = { ...request, ...(preset && { agentPreset: preset }) }
-    const started = await subagents.startActivation({ provider, label, signal, request: withPreset, delivery: "parent" })
+    const started = await subagents.startActivation({
+      provider,
+      label,
+      signal,
+      request: withPreset,
+      delivery: "parent",
+    })
     // DSH delivers the outcome to the parent, and exits on a rejection that nobody handles.
     started.result.catch(() => {})
     return started.childId
@@ -90,7 +96,10 @@ export const keepChoices = (host: Host): void => {
       const choices = choicesOf(agent)
       if (choices === undefined) return proposed
       const { reasoningEffort: _, ...rest } = proposed
-      return { ...rest, ...routeOf(choices.provider ?? rest.provider, choices.model ?? rest.model, choices.reasoningEffort) }
+      return {
+        ...rest,
+        ...routeOf(choices.provider ?? rest.provider, choices.model ?? rest.model, choices.reasoningEffort),
+      }
     },
     { prepend: true },
   )

@@ -47,7 +47,9 @@ interface Services {
     | { startContinuable(spec: StartSpec): Promise<{ childId: string }> }
     | {
         /** DSH 0.2. */
-        startActivation(spec: StartSpec & { delivery: "parent" }): Promise<{ childId: string; result: Promise<unknown> }>
+        startActivation(
+          spec: StartSpec & { delivery: "parent" },
+        ): Promise<{ childId: string; result: Promise<unknown> }>
       }
   llm: {
     listProviders(): ReadonlyArray<Choice>

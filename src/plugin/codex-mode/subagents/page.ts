@@ -20,7 +20,8 @@ const isAllowed = (host: Host, request: IncomingMessage): boolean => {
 
 const answer = async (host: Host, request: IncomingMessage): Promise<Answer> => {
   if (!isAllowed(host, request)) return [403, { error: "Open DSH Web at the local address that it printed." }]
-  if (request.method === "GET") return [200, request.url?.endsWith("?catalog") ? await readCatalog(host) : loadTypes(host)]
+  if (request.method === "GET")
+    return [200, request.url?.endsWith("?catalog") ? await readCatalog(host) : loadTypes(host)]
   if (request.method !== "PUT") return [405, { error: "Use GET or PUT." }]
   if (Number(request.headers["content-length"] ?? Infinity) > MAX_BODY_BYTES)
     return [413, { error: `Send at most ${MAX_BODY_BYTES} bytes, with a Content-Length.` }]
