@@ -60,7 +60,7 @@ it("adds a type from the catalogs, which an open session then runs, and deletes 
   await added.getByLabel("Provider").selectOption("deepseek-official")
   await added.getByLabel("Model").selectOption("deepseek-v4-pro")
   await added.getByLabel("Reasoning effort").selectOption("max")
-  await dsh.host().rpc("agentPreset.copy", { from: "minimal", agentPreset: "fresh" })
+  await dsh.host().rpc("agentPreset.copy", { from: "standard", agentPreset: "fresh" })
   await button(page, "Refresh choices").click()
   await added.getByLabel("Preset").selectOption("fresh")
   await save(page)

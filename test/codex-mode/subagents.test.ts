@@ -1,7 +1,7 @@
-import { mkdirSync, rmSync, writeFileSync } from "node:fs"
+import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { afterAll, afterEach, beforeAll, expect, it } from "vitest"
-import type { Pins, Saved } from "../../src/plugin/codex-mode/subagents/contract.ts"
+import type { Pins, Saved } from "../../src/ui/settings/contract.ts"
 import { codexModeRow, type RealCodexMode, realCodexMode } from "../support/codexMode.ts"
 import { until } from "../support/hosts/wait.ts"
 
@@ -135,9 +135,31 @@ it.each([
   expect(await dsh.callTool(parent, "list_agents")).not.toContain("A task")
 })
 
+it("keeps a child in another preset inside its parent's sandbox", async () => {
+  await save(scout({ preset: "standard" }))
+  const parent = await dsh.open("Confined")
+  await dsh.host().command(parent.nativeId, "/permission read-only")
+  const file = join(dsh.cwd, "forbidden.txt")
+  const { mark, result } = dsh.script.call("write", { file_path: file, content: "x" })
+  await delegate(parent, "scout", mark)
+  expect(await result).toContain("read-only")
+  expect(existsSync(file)).toBe(false)
+})
+
+it("runs a preset that ignores the sandbox only under full access", async () => {
+  await save(scout({ preset: "minimal" }))
+  const parent = await dsh.open("Unconfined")
+  const id = (await call(parent, "scout")).split(" ")[2]!
+  await dsh.script.heard(`${id} failed`)
+  expect(dsh.model.requests.map(({ sessionId }) => sessionId)).not.toContain(id)
+  expect(JSON.stringify(await dsh.host().events(id))).toContain("ignores the workspace-write sandbox")
+  await dsh.host().command(parent.nativeId, "/permission danger-full-access")
+  expect((await delegate(parent, "scout", "With full access")).toolNames).toContain("str_replace_editor")
+})
+
 it("fails a resumed child whose preset is gone", async () => {
   const preset = join(dsh.home.dshHome, ".agent-presets/brief")
-  await dsh.host().rpc("agentPreset.copy", { from: "minimal", agentPreset: "brief" })
+  await dsh.host().rpc("agentPreset.copy", { from: "standard", agentPreset: "brief" })
   await save(scout({ preset: "brief" }))
   const parent = await dsh.open("Orphaning")
   const { id } = await delegate(parent, "scout", "Short-lived preset")
@@ -185,7 +207,8 @@ it("withdraws the page and the client module while the row is off, without a res
     (await fetch(`${dsh.host().url}/plugins/dsh-agent-relay-plugin/client.js`)).ok,
   ]
   for (const isOn of [false, true]) {
-    await dsh.home.writePatch(isOn ? [codexModeRow()] : [])
-    await expect.poll(served, { timeout: 20_000 }).toEqual([isOn, isOn])
+    // DSH can miss a change that follows the last one closely, so each look writes the patch again.
+    const afterWriting = () => dsh.home.writePatch(isOn ? [codexModeRow()] : []).then(served)
+    await expect.poll(afterWriting, { timeout: 20_000, interval: 500 }).toEqual([isOn, isOn])
   }
 })

@@ -1,7 +1,7 @@
 // DSH 0.2 cannot be installed yet, so this fake follows its published types.
 import { expect, it, vi } from "vitest"
 import { startChild } from "../../src/plugin/codex-mode/subagents/children.ts"
-import type { Pins } from "../../src/plugin/codex-mode/subagents/contract.ts"
+import type { Pins } from "../../src/ui/settings/contract.ts"
 import type { Host, HostAgent } from "../../src/plugin/codex-mode/subagents/host.ts"
 
 const current = { provider: "openai", model: "large", reasoningEffort: "high" }

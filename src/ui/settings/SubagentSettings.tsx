@@ -1,5 +1,5 @@
 import { type FormEvent, type ReactElement, useEffect, useState } from "react"
-import { type Catalog, LIMITS, type Saved, type SubagentType } from "../../plugin/codex-mode/subagents/contract.ts"
+import { type Catalog, LIMITS, type Saved, type SubagentType } from "./contract.ts"
 import { Refusal } from "../call.ts"
 import { type ClientContext, dshLanguage, useDshLanguage } from "../dsh.ts"
 import { Conflict, fetchCatalog, fetchTypes, putTypes } from "./api.ts"

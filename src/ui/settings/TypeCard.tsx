@@ -1,13 +1,5 @@
 import type { ReactElement } from "react"
-import {
-  BUILT_IN,
-  type Catalog,
-  type Choice,
-  ID_PATTERN,
-  LIMITS,
-  type Pins,
-  type SubagentType,
-} from "../../plugin/codex-mode/subagents/contract.ts"
+import { BUILT_IN, type Catalog, type Choice, ID_PATTERN, LIMITS, type Pins, type SubagentType } from "./contract.ts"
 import type { SettingsText } from "./text.ts"
 
 interface Props {

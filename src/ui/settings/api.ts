@@ -1,4 +1,4 @@
-import { type Catalog, ROUTE, type Saved } from "../../plugin/codex-mode/subagents/contract.ts"
+import { type Catalog, ROUTE, type Saved } from "./contract.ts"
 import { Refusal } from "../call.ts"
 
 export class Conflict extends Refusal {}

@@ -1,5 +1,5 @@
 import { messageOf } from "../../../services/Errors.ts"
-import type { Catalog, Choice } from "./contract.ts"
+import type { Catalog, Choice } from "../../../ui/settings/contract.ts"
 import { type Host, need } from "./host.ts"
 
 const choiceOf = ({ id, name }: Choice): Choice => ({ id, name })

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto"
 import { messageOf } from "../../../services/Errors.ts"
-import type { Pins, SubagentType } from "./contract.ts"
+import type { Pins, SubagentType } from "../../../ui/settings/contract.ts"
 import { currentRoute, type Host, type HostAgent, need, type Route, routeOf, type StartSpec } from "./host.ts"
 import { loadChoices, saveChoices } from "./store.ts"
 
@@ -66,6 +66,15 @@ export const startChild = async (host: Host, task: Task): Promise<string> => {
   return childId
 }
 
+/** A preset may bring files or a shell that ignore the sandbox, as DSH's `minimal` does. A type must not grant those. */
+const refuseWiderAccess = (host: Host, agent: HostAgent, preset: string): void => {
+  const mode = host.get("sandboxPolicy")?.resolve({ session: agent.session }).mode
+  if (mode === undefined || mode === "danger-full-access") return
+  const own = (["fs", "shell"] as const).map((name) => need(host, "agentPresets").serviceFor(agent, name))
+  if (own.some((service) => service && service.sandboxMode === undefined))
+    throw new Error(`The preset "${preset}" ignores the ${mode} sandbox. Give this subagent's type another preset.`)
+}
+
 /** DSH 0.1 takes neither an effort nor a preset for a child, and puts a resumed one back in its parent's preset. */
 export const keepChoices = (host: Host): void => {
   const loaded = new WeakMap<HostAgent, Pins | undefined>()
@@ -95,6 +104,7 @@ export const keepChoices = (host: Host): void => {
       const proposed = await next()
       const choices = choicesOf(agent)
       if (choices === undefined) return proposed
+      if (choices.preset) refuseWiderAccess(host, agent, choices.preset)
       const { reasoningEffort: _, ...rest } = proposed
       return {
         ...rest,

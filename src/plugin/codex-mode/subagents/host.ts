@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from "node:http"
 import type { DshContext, SessionHeader, Tool } from "../../dsh.ts"
-import type { Choice } from "./contract.ts"
+import type { Choice } from "../../../ui/settings/contract.ts"
 
 // The parts of DSH that typed subagents use.
 
@@ -62,11 +62,14 @@ interface Services {
     /** Mounts the preset, and throws if that fails. */
     standingKeyFor(id: string): Promise<unknown>
     recompose(agentContext: object, id: string): Promise<unknown>
+    /** The service that the agent's preset mounts in place of the host's, if any. */
+    serviceFor(agent: HostAgent, name: "fs" | "shell"): { sandboxMode?: string } | undefined
   }
+  sandboxPolicy: { resolve(request: { session: HostAgent["session"] }): { mode: string } }
   systemPrompt: { assemble(context: object): Promise<Assembly> }
   loader: {
     create(row: { name: string; config: object }): Promise<string>
-    remove(id: string): unknown
+    remove(id: string): Promise<void>
   }
   webServer: {
     register(route: {

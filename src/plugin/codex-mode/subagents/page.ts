@@ -3,7 +3,7 @@ import { json } from "node:stream/consumers"
 import manifest from "../../../../package.json" with { type: "json" }
 import { messageOf } from "../../../services/Errors.ts"
 import { readCatalog } from "./catalog.ts"
-import { ROUTE } from "./contract.ts"
+import { ROUTE } from "../../../ui/settings/contract.ts"
 import { type Host, need } from "./host.ts"
 import { Conflict, loadTypes, saveTypes } from "./store.ts"
 
@@ -51,6 +51,6 @@ export const loadClientModule = (host: Host): void => {
   host.effect(() => {
     const created = loader.create({ name: manifest.name, config: { clientOnly: true } }).catch(report)
     // At shutdown the loader may have removed the row already.
-    return () => created.then(async (id) => void (id && (await loader.remove(id)))).catch(() => {})
+    return () => created.then((id) => (id ? loader.remove(id) : undefined)).catch(() => {})
   })
 }

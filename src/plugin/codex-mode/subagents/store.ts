@@ -3,7 +3,15 @@ import { createHash, randomUUID } from "node:crypto"
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs"
 import { dirname } from "node:path"
 import { messageOf } from "../../../services/Errors.ts"
-import { BUILT_IN, ID_PATTERN, isBuiltIn, LIMITS, type Pins, type Saved, type SubagentType } from "./contract.ts"
+import {
+  BUILT_IN,
+  ID_PATTERN,
+  isBuiltIn,
+  LIMITS,
+  type Pins,
+  type Saved,
+  type SubagentType,
+} from "../../../ui/settings/contract.ts"
 import { dataFile, type Host } from "./host.ts"
 
 // Plain files serve both DSH lines, whose own settings stores have nothing in common.

@@ -1,4 +1,4 @@
-// What the settings page and the host half share. The browser bundles this file, so it imports nothing.
+// What Codex mode and its settings page share. The browser bundles this file, so it imports nothing.
 
 export const ROUTE = "/codex-subagents"
 export const ID_PATTERN = "[a-z][a-z0-9_\\-]{0,63}"
