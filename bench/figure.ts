@@ -9,7 +9,7 @@ export type Target = { atLeast: number } | { atMost: number }
 export interface Measured extends Pair<number> {
   name: string
   unit: string
-  target: Target
+  target?: Target
 }
 
 export type Figure = Measured | { name: string; notMeasured: string }

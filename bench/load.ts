@@ -42,9 +42,16 @@ export function connectSender(url: string) {
   return { send: () => call("send", { requestId: randomUUID(), to: recipient.id, body: BODY }), close }
 }
 
-/** A closed loop: each client sends again when its reply arrives, until `durationMs` or `maxSends` is reached. */
-export async function load(url: string, { clients = 1, durationMs = 1000, maxSends = 20_000 } = {}) {
+export function load(url: string, options?: Parameters<typeof closedLoop>[1]) {
   const { send, close } = connectSender(url)
+  return closedLoop(send, options).finally(close)
+}
+
+/** Each client sends again when its reply arrives, until `durationMs` or `maxSends` is reached. */
+export async function closedLoop(
+  send: () => Promise<unknown>,
+  { clients = 1, durationMs = 1000, maxSends = 20_000 } = {},
+) {
   const latencies: number[] = []
   const startedAt = performance.now()
   let remaining = maxSends
@@ -61,7 +68,6 @@ export async function load(url: string, { clients = 1, durationMs = 1000, maxSen
     await Promise.all(Array.from({ length: clients }, client))
   } finally {
     remaining = 0
-    close()
   }
   const seconds = (performance.now() - startedAt) / 1000
   return { perSecond: latencies.length / seconds, p50Ms: median(latencies) }

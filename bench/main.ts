@@ -3,6 +3,7 @@ import type { Figure, Row } from "./figure.ts"
 import { report } from "./report.ts"
 import { companion } from "./rows/companion.ts"
 import { acknowledgement, waitingInbox } from "./rows/latency.ts"
+import { machines } from "./rows/machines.ts"
 import { patch } from "./rows/patch.ts"
 import { sends, sendsWithSlowFsync } from "./rows/throughput.ts"
 import { wake } from "./rows/wake.ts"
@@ -15,6 +16,7 @@ const rows = new Map<string, Row>([
   ["wake", wake],
   ["companion", companion],
   ["patch", patch],
+  ["machines", machines],
 ])
 
 const asked = process.argv.slice(2)

@@ -9,15 +9,10 @@ function cellsOf(figure: Figure): string[] {
   if ("notMeasured" in figure) return [figure.name, "-", "-", "-", "-", `not measured: ${figure.notMeasured}`]
   const { name, unit, relay, baseline, target } = figure
   const ratio = relay / baseline
+  const cells = [name, `${amount.format(relay)} ${unit}`, `${amount.format(baseline)} ${unit}`, `${ratio.toFixed(2)}x`]
+  if (target === undefined) return [...cells, "-", "-"]
   const met = "atLeast" in target ? ratio >= target.atLeast : ratio <= target.atMost
-  return [
-    name,
-    `${amount.format(relay)} ${unit}`,
-    `${amount.format(baseline)} ${unit}`,
-    `${ratio.toFixed(2)}x`,
-    "atLeast" in target ? `>= ${target.atLeast}x` : `<= ${target.atMost}x`,
-    met ? "yes" : "NO",
-  ]
+  return [...cells, "atLeast" in target ? `>= ${target.atLeast}x` : `<= ${target.atMost}x`, met ? "yes" : "NO"]
 }
 
 function machine(): string {

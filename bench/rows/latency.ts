@@ -21,23 +21,12 @@ export const waitingInbox: Row = () =>
     const senders = { relay: connectSender(urls.relay), baseline: connectSender(urls.baseline) }
     const reader = connect(urls.relay, recipient.token)
 
-    async function sendToInboxMs(): Promise<number> {
-      const reading = reader.call("inbox", { waitMs: 5000, requestId: randomUUID() })
-      const [inbox, sent] = await Promise.all([
-        reading.then((reply) => ({ reply, at: performance.now() })),
-        pauseThenSend(senders.relay),
-      ])
-      checkDelivered(sent.reply, inbox.reply)
-      return inbox.at - sent.startedAt
+    const timeOne = {
+      relay: () => sendToInboxMs(senders.relay, reader),
+      baseline: async () => (await timeAfterPause(senders.baseline.send)).tookMs,
     }
-
-    const timeOne = { relay: sendToInboxMs, baseline: async () => (await pauseThenSend(senders.baseline)).tookMs }
     try {
-      const rounds = await interleave(async (side) => {
-        const latencies: number[] = []
-        while (latencies.length < SENDS_PER_ROUND) latencies.push(await timeOne[side]())
-        return latencies
-      })
+      const rounds = await interleave((side) => repeat(timeOne[side]))
       const name = "Send to a waiting inbox, p50 (baseline: its acknowledgement)"
       return [{ name, unit: "ms", ...medians(rounds, median), target: { atMost: 2 } }]
     } finally {
@@ -45,7 +34,23 @@ export const waitingInbox: Row = () =>
     }
   })
 
-async function pauseThenSend({ send }: ReturnType<typeof connectSender>) {
+export async function repeat(timeOne: () => Promise<number>): Promise<number[]> {
+  const latencies: number[] = []
+  while (latencies.length < SENDS_PER_ROUND) latencies.push(await timeOne())
+  return latencies
+}
+
+export async function sendToInboxMs(writer: ReturnType<typeof connectSender>, reader: ReturnType<typeof connect>) {
+  const reading = reader.call("inbox", { waitMs: 5000, requestId: randomUUID() })
+  const [inbox, sent] = await Promise.all([
+    reading.then((reply) => ({ reply, at: performance.now() })),
+    timeAfterPause(writer.send),
+  ])
+  checkDelivered(sent.reply, inbox.reply)
+  return inbox.at - sent.startedAt
+}
+
+export async function timeAfterPause<T>(send: () => Promise<T>) {
   await sleep(PAUSE_MS)
   const startedAt = performance.now()
   const reply = await send()

@@ -3,6 +3,7 @@ import { join } from "node:path"
 import { readToken } from "../layers/files.ts"
 import { OPERATOR_TOKEN_FILE, readStatusFile } from "../layers/home.ts"
 import type { VisitorServices } from "../layers/Visitor.ts"
+import type { RelayConfig } from "../services/Config.ts"
 import { type JournalError, messageOf, refuse, type RelayError, type SetupError } from "../services/Errors.ts"
 import { OPERATOR } from "../services/Member.ts"
 import type { Method, Params, Result } from "../services/Operations.ts"
@@ -25,10 +26,11 @@ export const lazily = <Module, A, E, R>(
 export const visiting = <A, E>(
   home: string,
   program: Effect.Effect<A, E, VisitorServices>,
+  config?: RelayConfig,
 ): Effect.Effect<A, E | SetupError | JournalError> =>
   lazily(
     () => import("../layers/Visitor.ts"),
-    (Visitor) => Effect.provide(program, Visitor.layer(home)),
+    (Visitor) => Effect.provide(program, Visitor.layer(home, config)),
   )
 
 const tokenIn = (file: string): Effect.Effect<string, RelayError> =>

@@ -4,20 +4,35 @@ import * as Flag from "effect/cli/Flag"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import { lazily } from "./access.ts"
-import { home, json, toggle } from "./flags.ts"
+import { givenHome, home, json, text, toggle } from "./flags.ts"
 import { show } from "./output.ts"
 
 const upkeep = (): Promise<typeof import("./upkeep.ts")> => import("./upkeep.ts")
 
+const source = {
+  home: givenHome,
+  config: text("config", "A configuration file that names the journal (default: the one that the home last ran with)"),
+}
+
 const exportCommand = Command.make(
   "export",
   {
-    home,
+    ...source,
     json,
     file: Argument.String("file").pipe(Argument.withDescription("A new file (default: stdout)"), Argument.optional),
   },
-  ({ home, file }) => lazily(upkeep, (module) => module.exportJournal(home, Option.getOrUndefined(file))),
+  ({ file, ...given }) => lazily(upkeep, (module) => module.exportJournal(given, Option.getOrUndefined(file))),
 ).pipe(Command.withDescription("Write the team's whole journal as JSON lines"))
+
+const importCommand = Command.make(
+  "import",
+  { ...source, json, file: Argument.String("file").pipe(Argument.withDescription("What `export` wrote")) },
+  ({ json, file, ...given }) =>
+    Effect.map(
+      lazily(upkeep, (module) => module.importJournal(given, file)),
+      (result) => show(json, result, ({ imported }) => `Imported ${imported} messages.`),
+    ),
+).pipe(Command.withDescription("Fill a team that has no mail from an export"))
 
 const backup = Command.make(
   "backup",
@@ -45,4 +60,4 @@ const prune = Command.make(
     ),
 ).pipe(Command.withDescription("Remove old settled mail"))
 
-export const journalCommands = [exportCommand, backup, prune] as const
+export const journalCommands = [exportCommand, importCommand, backup, prune] as const

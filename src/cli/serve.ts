@@ -1,25 +1,18 @@
 import * as Effect from "effect/Effect"
-import * as Yaml from "effect/encoding/Yaml"
 import * as Logger from "effect/Logger"
-import * as Result from "effect/Result"
 import * as Schedule from "effect/Schedule"
-import { existsSync, readFileSync } from "node:fs"
+import { existsSync } from "node:fs"
 import { join } from "node:path"
 import { CONFIG_FILE, OPERATOR_TOKEN_FILE, readStatusFile, relayHome } from "../layers/home.ts"
 import { fileLogger, logLine } from "../layers/Log.ts"
 import { packageFile, shellQuote } from "../layers/packageFiles.ts"
 import * as RelayLayer from "../layers/Relay.ts"
-import { decodeConfig } from "../layers/Settings.ts"
 import { Bridge } from "../services/Bridge.ts"
-import { type RelayConfig, Settings } from "../services/Config.ts"
-import { type JournalError, messageOf, SetupError } from "../services/Errors.ts"
+import { Settings } from "../services/Config.ts"
+import { JournalError, type SetupError } from "../services/Errors.ts"
+import { readConfig } from "./configFile.ts"
 
-/** JSON is YAML, so one parser reads both. */
-export const readConfig = (file: string): Effect.Effect<RelayConfig, SetupError> =>
-  Effect.try({
-    try: () => Result.getOrThrow(Yaml.parse(new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file)))),
-    catch: (error) => new SetupError({ message: `Cannot read ${file} as YAML or JSON in UTF-8: ${messageOf(error)}` }),
-  }).pipe(Effect.flatMap(decodeConfig))
+const RETRY_MS = 1000
 
 const howToConnect = (url: string, home: string): string => {
   const tokenFile = shellQuote(join(home, OPERATOR_TOKEN_FILE))
@@ -38,6 +31,7 @@ export const serve = Effect.fnUntraced(function* (options: {
   const file = options.config ?? join(relayHome(options.home), CONFIG_FILE)
   const fromFile = options.config === undefined && !existsSync(file) ? {} : yield* readConfig(file)
   const config = options.home === undefined ? fromFile : { ...fromFile, home: options.home }
+  const isOutage = (error: unknown): boolean => config.journalUrl !== undefined && error instanceof JournalError
   const loggers = [fileLogger(relayHome(config.home)), Logger.map(logLine, (line) => void process.stderr.write(line))]
   return yield* Effect.gen(function* () {
     const bridge = yield* Bridge
@@ -50,6 +44,9 @@ export const serve = Effect.fnUntraced(function* (options: {
     return yield* Effect.never
   }).pipe(
     Effect.provide(RelayLayer.layer(config)),
+    // A machine may well start before its network or the database does.
+    Effect.tapError((error) => (isOutage(error) ? Effect.logWarning(error.message) : Effect.void)),
+    Effect.retry({ while: isOutage, schedule: Schedule.spaced(RETRY_MS) }),
     Effect.provide(Logger.layer(loggers)),
     Effect.withTracerEnabled(false),
   )

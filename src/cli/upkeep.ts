@@ -1,14 +1,19 @@
 import * as Effect from "effect/Effect"
-import { createWriteStream, openSync, rmSync } from "node:fs"
-import { resolve } from "node:path"
+import * as Stream from "effect/Stream"
+import { createReadStream, createWriteStream, existsSync, mkdirSync, openSync, rmSync } from "node:fs"
+import { join, resolve } from "node:path"
 import type { Writable } from "node:stream"
 import { finished } from "node:stream/promises"
+import { JOURNAL_FILE, JOURNAL_URL_FILE, relayHome } from "../layers/home.ts"
 import { exportTeam } from "../layers/journal/archive.ts"
 import { Database } from "../layers/journal/Database.ts"
+import { importTeam } from "../layers/journal/restore.ts"
+import type { VisitorServices } from "../layers/Visitor.ts"
 import { printable } from "../programs/table.ts"
 import { messageOf, refuse, type RelayError } from "../services/Errors.ts"
 import { Journal } from "../services/Journal.ts"
 import { type Failure, visiting } from "./access.ts"
+import { readConfig } from "./configFile.ts"
 import { makeProgress } from "./output.ts"
 
 const MILLIS_BY_UNIT: Readonly<Record<string, number>> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 }
@@ -31,7 +36,46 @@ const intoNewFile = <E, R>(
 const cannotWrite = (error: unknown): RelayError =>
   refuse("unavailable", `Cannot write the export: ${messageOf(error)}`)
 
-export const exportJournal = (home: string, file: string | undefined): Effect.Effect<void, Failure> => {
+/** `export` and `import` work on the journal that a configuration file names, or else on the home's present one. */
+export interface Source {
+  readonly home: string | undefined
+  readonly config: string | undefined
+}
+
+const visitingSource = Effect.fnUntraced(function* <A, E>(
+  source: Source,
+  program: Effect.Effect<A, E, VisitorServices>,
+  mayCreate = false,
+) {
+  const config = source.config === undefined ? undefined : yield* readConfig(source.config)
+  const home = relayHome(source.home ?? config?.home)
+  const isNew = mayCreate && ![JOURNAL_FILE, JOURNAL_URL_FILE].some((name) => existsSync(join(home, name)))
+  if (isNew || config?.journalUrl !== undefined) {
+    yield* Effect.try({
+      try: () => mkdirSync(home, { recursive: true, mode: 0o700 }),
+      catch: (error) => refuse("invalid_input", `Cannot make the home ${home}: ${messageOf(error)}`),
+    })
+  }
+  return yield* visiting(home, program, config ?? (isNew ? {} : undefined))
+})
+
+export const importJournal = (source: Source, file: string): Effect.Effect<{ imported: number }, Failure> => {
+  const progress = makeProgress()
+  const lines = Stream.fromAsyncIterable(
+    { [Symbol.asyncIterator]: () => createReadStream(file)[Symbol.asyncIterator]() as AsyncIterator<Uint8Array> },
+    (error) => refuse("invalid_input", `Cannot read ${file}: ${messageOf(error)}`),
+  ).pipe(Stream.decodeText(), Stream.splitLines)
+  return Effect.map(
+    visitingSource(
+      source,
+      importTeam(lines, (records) => progress(`Imported ${records} records`)),
+      true,
+    ),
+    (imported) => ({ imported }),
+  )
+}
+
+export const exportJournal = (source: Source, file: string | undefined): Effect.Effect<void, Failure> => {
   const progress = makeProgress()
   let count = 0
   const into = (output: Writable) =>
@@ -47,7 +91,7 @@ export const exportJournal = (home: string, file: string | undefined): Effect.Ef
     yield* into(output)
     yield* Effect.tryPromise({ try: () => finished(output.end()), catch: cannotWrite })
   })
-  return visiting(home, file === undefined ? into(process.stdout) : intoNewFile(file, intoFile))
+  return visitingSource(source, file === undefined ? into(process.stdout) : intoNewFile(file, intoFile))
 }
 
 export const backup = (home: string, file: string): Effect.Effect<{ file: string }, Failure> =>

@@ -58,7 +58,7 @@ export const layer: Layer.Layer<Delivery, never, WorldServices | CodexThreads> =
 
     /** The harness through which this host, and no other, may deliver to the member now. */
     const harnessFor = (member: MemberRecord): Harness | undefined =>
-      member.delivery === "pull"
+      member.delivery === "pull" || member.remote
         ? undefined
         : [...harnesses].find(({ name, site }) =>
             name !== member.harness

@@ -1,4 +1,3 @@
-import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { randomUUID } from "node:crypto"
@@ -19,11 +18,10 @@ export const layer: Layer.Layer<Host, JournalError, Settings | Journal | Process
   Host,
   Effect.gen(function* () {
     const journal = yield* Journal
-    const { roster } = journal
+    const { roster, now } = journal
     const processes = yield* Processes
-    const clock = yield* Clock.Clock
-    const now = (): number => clock.currentTimeMillisUnsafe()
-    const identity = { id: randomUUID(), process: processes.self }
+
+    const identity = { id: randomUUID(), machine: roster.machine, process: processes.self }
     const { id } = identity
     const listeners = makeListeners()
     const reportChanged = makeSignal()

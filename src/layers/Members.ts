@@ -2,7 +2,7 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { bind, bindBuiltIn, unlist } from "../programs/bindings.ts"
 import { world, type WorldServices } from "../programs/presence.ts"
-import { externalMemberKey } from "../programs/sharedSettings.ts"
+import { externalMemberKey, fingerprint } from "../programs/sharedSettings.ts"
 import type { JournalError } from "../services/Errors.ts"
 import { Journal } from "../services/Journal.ts"
 
@@ -15,7 +15,14 @@ export const layer: Layer.Layer<never, JournalError, WorldServices> = Layer.effe
       Effect.sync(() => [
         ...bindBuiltIn(roster, settings.tokenHashes, now),
         ...settings.externalMembers.flatMap((binding) => bind(roster, binding, "config", now)),
-        ...unlist(roster, ({ id }) => host.live().some(({ report }) => externalMemberKey(id) in report.settings)),
+        ...unlist(
+          roster,
+          ({ id, tokenHash }) =>
+            host.live().some(({ report }) => externalMemberKey(id) in report.settings) ||
+            roster.remoteHosts.some(
+              ({ report }) => report.settings[externalMemberKey(id)] === fingerprint(tokenHash ?? ""),
+            ),
+        ),
       ]),
     )
   }),

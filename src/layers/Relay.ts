@@ -13,7 +13,7 @@ import * as CodexTransportLayer from "./codex/CodexTransport.ts"
 import * as DeliveryLayer from "./Delivery.ts"
 import * as HostLayer from "./Host.ts"
 import type { Database } from "./journal/Database.ts"
-import * as SqliteDatabase from "./journal/SqliteDatabase.ts"
+import { databaseLayer } from "./journal/databaseLayer.ts"
 import * as SqlJournal from "./journal/SqlJournal.ts"
 import * as Members from "./Members.ts"
 import * as Operations from "./Operations.ts"
@@ -44,7 +44,7 @@ export const core = (
 export const layer = (config: RelayConfig = {}): Layer.Layer<RelayServices, SetupError | JournalError> =>
   Layer.merge(BridgeLayer.layerServer, StatusFile.layer).pipe(
     Layer.provideMerge(core(CodexTransportLayer.layer)),
-    Layer.provide([SqliteDatabase.layer, ProcessesLayer.layer]),
+    Layer.provide([databaseLayer, ProcessesLayer.layer]),
     Layer.provideMerge(SettingsLayer.layer(config)),
     // Two relays in one program must not share their parts.
     Layer.fresh,

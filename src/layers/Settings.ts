@@ -1,15 +1,24 @@
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Schema from "effect/Schema"
-import { chmodSync, mkdirSync } from "node:fs"
+import { chmodSync, mkdirSync, rmSync } from "node:fs"
+import { hostname } from "node:os"
 import { join, resolve } from "node:path"
 import { fold } from "../programs/addressing.ts"
-import { digest } from "../programs/ids.ts"
+import { digest, newToken } from "../programs/ids.ts"
 import { explainSchemaError, strictly } from "../programs/schemaErrors.ts"
 import { defaults, RelayConfig, Settings } from "../services/Config.ts"
 import { messageOf, SetupError } from "../services/Errors.ts"
-import { ensureToken, readToken } from "./files.ts"
-import { CODEX_TOKEN_FILE, codexHome, expand, OPERATOR_TOKEN_FILE, relayHome } from "./home.ts"
+import { ensureFile, ensureToken, readToken, replaceFile } from "./files.ts"
+import {
+  CODEX_TOKEN_FILE,
+  codexHome,
+  expand,
+  JOURNAL_URL_FILE,
+  MACHINE_FILE,
+  OPERATOR_TOKEN_FILE,
+  relayHome,
+} from "./home.ts"
 
 const invalid = (problem: string): SetupError => new SetupError({ message: `Bad configuration. ${problem}` })
 
@@ -41,7 +50,24 @@ const bindings = Effect.fnUntraced(function* (config: RelayConfig, reservedHashe
   return members
 })
 
-/** Fills in the defaults. It touches no file but the members' token files. */
+/** The random part keeps two homes apart that share a host name: they must never take each other for one machine. */
+const machineOf = (home: string): Effect.Effect<string, SetupError> =>
+  Effect.try({
+    try: () => {
+      const host =
+        hostname()
+          .toLowerCase()
+          .match(/[a-z0-9-]{1,24}/)?.[0] ?? "machine"
+      const text = ensureFile(join(home, MACHINE_FILE), `${host}-${newToken().slice(0, 6)}`)
+      const name = fold(new TextDecoder().decode(text))
+      if (!/^[a-z0-9][a-z0-9._-]{0,63}$/.test(name))
+        throw new Error("it must hold one name of letters, digits, dots or dashes")
+      return name
+    },
+    catch: (error) => invalid(`Cannot use ${join(home, MACHINE_FILE)}: ${messageOf(error)}.`),
+  })
+
+/** Fills in the defaults. It touches no file but the members' token files and, with `journalUrl`, the machine's name. */
 export const resolveSettings = Effect.fnUntraced(function* (
   config: RelayConfig,
   tokenHashes: Settings["Service"]["tokenHashes"],
@@ -50,6 +76,7 @@ export const resolveSettings = Effect.fnUntraced(function* (
     ...defaults,
     ...config,
     home: relayHome(config.home),
+    machine: config.journalUrl === undefined ? "" : yield* machineOf(relayHome(config.home)),
     codexHome: config.codexHome === undefined ? codexHome() : path(config.codexHome),
     codexCwd: path(config.codexCwd ?? "."),
     codexExecutable: expand(config.codexExecutable ?? defaults.codexExecutable),
@@ -71,6 +98,8 @@ export const layer = (input: unknown): Layer.Layer<Settings, SetupError> =>
         try: () => {
           mkdirSync(home, { recursive: true, mode: 0o700 })
           chmodSync(home, 0o700)
+          if (config.journalUrl === undefined) rmSync(join(home, JOURNAL_URL_FILE), { force: true })
+          else replaceFile(join(home, JOURNAL_URL_FILE), config.journalUrl)
           const hashOf = (file: string): string => digest(ensureToken(join(home, file)))
           return { operator: hashOf(OPERATOR_TOKEN_FILE), codex: hashOf(CODEX_TOKEN_FILE) }
         },

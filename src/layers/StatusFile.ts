@@ -6,7 +6,7 @@ import { healthOf } from "../programs/health.ts"
 import { makeSignal } from "../programs/listeners.ts"
 import { world, type WorldServices } from "../programs/presence.ts"
 import { replaceFile } from "./files.ts"
-import { STATUS_FILE } from "./home.ts"
+import { JOURNAL_FILE, STATUS_FILE } from "./home.ts"
 
 /** Keeps `status.json`. It changes with the relay's health and not with its mail, so no send waits for it. */
 export const layer: Layer.Layer<never, never, WorldServices> = Layer.effectDiscard(
@@ -27,6 +27,14 @@ export const layer: Layer.Layer<never, never, WorldServices> = Layer.effectDisca
     if (existsSync(oldJournal)) {
       const warning = `${oldJournal} is from dsh-agent-relay. It was left alone, and its mail was not carried over.`
       host.warn("oldJournal", warning)
+    }
+
+    const unused = join(settings.home, JOURNAL_FILE)
+    if (settings.journalUrl !== undefined && existsSync(unused)) {
+      host.warn(
+        "unusedJournal",
+        `${unused} is not in use while journalUrl is set. Carry its mail over with \`agent-relay export\` and \`import\`, then move it away.`,
+      )
     }
 
     const keep = Effect.gen(function* () {

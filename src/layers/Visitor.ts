@@ -1,18 +1,17 @@
-import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import { existsSync } from "node:fs"
+import { existsSync, readFileSync } from "node:fs"
 import { join } from "node:path"
-import { Settings } from "../services/Config.ts"
+import { type RelayConfig, Settings } from "../services/Config.ts"
 import { Delivery } from "../services/Delivery.ts"
 import { type JournalError, SetupError } from "../services/Errors.ts"
 import { Host, Processes, SILENCE_MS } from "../services/Host.ts"
 import { Journal } from "../services/Journal.ts"
 import type { Relay } from "../services/Relay.ts"
 import type { HostRecord } from "../services/Roster.ts"
-import { JOURNAL_FILE, readStatusFile } from "./home.ts"
+import { JOURNAL_FILE, JOURNAL_URL_FILE, readStatusFile } from "./home.ts"
 import type { Database } from "./journal/Database.ts"
-import * as SqliteDatabase from "./journal/SqliteDatabase.ts"
+import { databaseLayer } from "./journal/databaseLayer.ts"
 import * as SqlJournal from "./journal/SqlJournal.ts"
 import * as Operations from "./Operations.ts"
 import * as ProcessesLayer from "./Processes.ts"
@@ -22,13 +21,10 @@ import { decodeConfig, resolveSettings } from "./Settings.ts"
 const onlooker = Layer.effect(
   Host,
   Effect.gen(function* () {
-    const { roster } = yield* Journal
+    const { roster, now } = yield* Journal
     const processes = yield* Processes
-    const clock = yield* Clock.Clock
     const live = (): Array<HostRecord> =>
-      roster.hosts.filter(
-        (host) => processes.exists(host.process) && clock.currentTimeMillisUnsafe() - host.heartbeatAt <= SILENCE_MS,
-      )
+      roster.hosts.filter((host) => processes.exists(host.process) && now() - host.heartbeatAt <= SILENCE_MS)
     return Host.of({
       id: "visitor",
       live,
@@ -50,27 +46,32 @@ const noDelivery = Layer.succeed(Delivery, {
   cause: () => undefined,
 })
 
-const settingsOf = (home: string): Layer.Layer<Settings, SetupError> =>
+const settingsOf = (home: string, given: RelayConfig | undefined): Layer.Layer<Settings, SetupError> =>
   Layer.effect(
     Settings,
     Effect.gen(function* () {
-      if (!existsSync(join(home, JOURNAL_FILE))) {
+      const noTokens = { operator: "", codex: "" }
+      if (given !== undefined) return yield* resolveSettings({ ...given, home, externalMembers: [] }, noTokens)
+      const urlFile = join(home, JOURNAL_URL_FILE)
+      const shared = existsSync(urlFile) && { journalUrl: readFileSync(urlFile, "utf8").trim() }
+      if (!shared && !existsSync(join(home, JOURNAL_FILE))) {
         const message = `There is no journal in ${home}. Start DSH with the relay enabled, run \`agent-relay serve\`, or give --home.`
         return yield* new SetupError({ message })
       }
-      const config = yield* decodeConfig({ ...readStatusFile(home).settings, home })
-      return yield* resolveSettings(config, { operator: "", codex: "" })
+      const config = yield* decodeConfig({ ...readStatusFile(home).settings, ...shared, home })
+      return yield* resolveSettings(config, noTokens)
     }),
   )
 
 export type VisitorServices = Relay | Journal | Database | Host | Processes | Settings
 
-/** The operations on a home's journal, with or without a running relay. Running hosts act on what it writes. */
-export const layer = (home: string): Layer.Layer<VisitorServices, SetupError | JournalError> =>
+/** The operations on a home's journal, with or without a running relay. Running hosts act on what it writes.
+ * Without `config`, it is the journal that the home last ran with. */
+export const layer = (home: string, config?: RelayConfig): Layer.Layer<VisitorServices, SetupError | JournalError> =>
   Operations.layer.pipe(
     Layer.provide(noDelivery),
     Layer.provideMerge(onlooker),
     Layer.provideMerge(SqlJournal.layer),
-    Layer.provideMerge([SqliteDatabase.layer, ProcessesLayer.layer]),
-    Layer.provideMerge(settingsOf(home)),
+    Layer.provideMerge([databaseLayer, ProcessesLayer.layer]),
+    Layer.provideMerge(settingsOf(home, config)),
   )

@@ -18,12 +18,14 @@ export const replaceFile = (file: string, text: string): void => publish(file, t
 
 export const readToken = (file: string): string => parseToken(file, readFileSync(file))
 
-/** Hosts that start together all get the token of whichever was first. */
-export const ensureToken = (file: string): string => {
+/** Hosts that start together all get the text of whichever was first. */
+export const ensureFile = (file: string, text: string): Buffer => {
   try {
-    if (!existsSync(file)) publish(file, `${newToken()}\n`, true, linkSync)
+    if (!existsSync(file)) publish(file, `${text}\n`, true, linkSync)
   } catch (error) {
     if (!existsSync(file)) throw error
   }
-  return readToken(file)
+  return readFileSync(file)
 }
+
+export const ensureToken = (file: string): string => parseToken(file, ensureFile(file, newToken()))

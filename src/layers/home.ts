@@ -3,6 +3,9 @@ import { homedir } from "node:os"
 import { join, resolve } from "node:path"
 
 export const JOURNAL_FILE = "journal.sqlite"
+/** The `journalUrl` that the home last ran with, for commands that are given no configuration. */
+export const JOURNAL_URL_FILE = "journal.url"
+export const MACHINE_FILE = "machine"
 export const OPERATOR_TOKEN_FILE = "operator.token"
 /** What the relay's own Codex threads, and those of a server that it spawned, call it with. */
 export const CODEX_TOKEN_FILE = "codex.token"

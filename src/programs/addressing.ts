@@ -38,15 +38,18 @@ const namesOf = (member: MemberRecord): Names => {
 export const aliasOf = (member: MemberRecord): string => namesOf(member).alias
 
 /** Whether lists and groups include the member. The operator can be written to, but only by name. */
-export const isListed = (member: MemberRecord): boolean => member.gone === null && member.id !== OPERATOR
+export const isListed = (member: MemberRecord): boolean =>
+  member.gone === null && !(member.origin === "relay" && member.harness === "external")
 
 export const matchesQuery = (query: string | undefined): ((member: MemberRecord) => boolean) => {
   const part = fold(query ?? "")
   if (part === "") return () => true
-  return (member) => [...Object.values(namesOf(member)), fold(member.cwd ?? "")].some((name) => name.includes(part))
+  return (member) =>
+    [...Object.values(namesOf(member)), fold(member.cwd ?? ""), member.machine].some((name) => name.includes(part))
 }
 
-export const sharesWorkspace = (a: MemberRecord, b: MemberRecord): boolean => a.cwd !== null && a.cwd === b.cwd
+export const sharesWorkspace = (a: MemberRecord, b: MemberRecord): boolean =>
+  a.cwd !== null && a.cwd === b.cwd && a.machine === b.machine
 
 const candidates = (members: ReadonlyArray<MemberRecord>): Array<Candidate> =>
   members.slice(0, MAX_CANDIDATES).map((member) => ({
@@ -56,12 +59,27 @@ const candidates = (members: ReadonlyArray<MemberRecord>): Array<Candidate> =>
     cwd: member.cwd ?? undefined,
   }))
 
+/** A title may hold an `@` too, so only the name of a machine counts as one. */
+const splitMachine = ({ roster }: World, address: string): [name: string, machine?: string] => {
+  const at = address.lastIndexOf("@")
+  const machine = address.slice(at + 1)
+  return at > 0 && machine !== "" && roster.members.some((member) => member.machine === machine)
+    ? [address.slice(0, at), machine]
+    : [address]
+}
+
 /** The members that an address could mean, from the first rule that matches any. */
-const lookUp = (world: World, caller: MemberRecord, name: string): ReadonlyArray<MemberRecord> => {
+const lookUp = (world: World, caller: MemberRecord, address: string): ReadonlyArray<MemberRecord> => {
   const { roster } = world
-  const exact = roster.byId(name) ?? roster.byNativeId("dsh", name) ?? roster.byNativeId("codex", name)
-  const followsUser = name === ATTACHED_THREAD || (exact ? exact === codexMember(world) : name === DEFAULT_CODEX_MEMBER)
-  const named = (followsUser ? attachedThread(world) : undefined) ?? exact
+  const [name, machine] = splitMachine(world, address)
+  const isThere = (member: MemberRecord | undefined): boolean =>
+    member !== undefined && (machine === undefined || member.machine === machine)
+  const exact =
+    roster.byId(address) ??
+    [roster.byId(name), roster.byNativeId("dsh", name), roster.byNativeId("codex", name)].find(isThere)
+  const followsUser =
+    name === ATTACHED_THREAD || (exact && !exact.remote ? exact === codexMember(world) : name === DEFAULT_CODEX_MEMBER)
+  const named = (followsUser ? attachedThread(world, machine) : undefined) ?? exact
   if (named !== undefined || followsUser) return named ? [named] : []
 
   // A guess never lands on the caller, nor on a member that is gone.
@@ -75,7 +93,7 @@ const lookUp = (world: World, caller: MemberRecord, name: string): ReadonlyArray
       guess(member) && names.title.includes(name) && (sharesWorkspace(caller, member) || isLoaded(world, member)),
   ]
   for (const rule of rules) {
-    const found = roster.members.filter((member) => rule(member, namesOf(member)))
+    const found = roster.members.filter((member) => isThere(member) && rule(member, namesOf(member)))
     const usable = found.filter(guess)
     if (found.length > 0) return usable.length > 0 ? usable : found.slice(0, 1)
   }
@@ -106,6 +124,9 @@ export const findMember = (
   return Effect.fail(refuse("unknown_recipient", message, candidates(similar.length > 0 ? similar : others)))
 }
 
+const isCodexMailbox = (world: World, member: MemberRecord): boolean =>
+  member.remote ? member.id === `${DEFAULT_CODEX_MEMBER}@${member.machine}` : member === codexMember(world)
+
 const groupMembers = (
   world: World,
   caller: MemberRecord,
@@ -119,7 +140,8 @@ const groupMembers = (
       (group === "@all" || sharesWorkspace(caller, member)) &&
       isLoaded(world, member) &&
       // While a conversation is attached, this mailbox is only another name for it.
-      (member !== codexMember(world) || (attachedThread(world) === undefined && caller.harness !== "codex")),
+      (!isCodexMailbox(world, member) ||
+        (attachedThread(world, member.machine) === undefined && (caller.harness !== "codex" || member.remote))),
   )
   if (members.length > 0) return Effect.succeed(members)
   const why =

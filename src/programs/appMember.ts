@@ -35,7 +35,7 @@ export const join = Effect.fnUntraced(function* <R>(
   const { host } = yield* world
   const isJoined = host.live().some((other) => other.id === host.id && other.report.sites.includes(site))
   const existing = journal.roster.byId(id)
-  if (isJoined || (existing !== undefined && existing.site !== site)) {
+  if (isJoined || (existing !== undefined && !existing.remote && existing.site !== site)) {
     return yield* refuse("conflict", `${id} is already a member. Choose another id.`)
   }
 

@@ -1,4 +1,4 @@
-import { type MemberRecord, OPERATOR, OWN_THREAD } from "../services/Member.ts"
+import { isPerMachine, type MemberRecord, OPERATOR, OWN_THREAD } from "../services/Member.ts"
 import type { Roster, RosterEdit } from "../services/Roster.ts"
 import { fold } from "./addressing.ts"
 
@@ -22,10 +22,16 @@ export const bind = (
   origin: "config" | "operator",
   now: number,
 ): Array<RosterEdit> => {
-  const generations = roster.members.filter((member) => fold(member.id) === fold(id))
-  const current = generations.find((member) => member.gone === null)
+  // With the same id and token, it is one member that reads its mail from several machines.
+  const isTwin = (member: MemberRecord): boolean =>
+    member.tokenHash === tokenHash &&
+    member.gone !== REPLACED &&
+    !isPerMachine(id) &&
+    fold(member.id.replace(/@.*/, "")) === fold(id)
+  const generations = roster.members.filter((member) => (member.remote ? isTwin(member) : fold(member.id) === fold(id)))
+  const current = generations.find((member) => member.gone === null && !member.remote)
   const own = generations.find((member) => member.tokenHash === tokenHash)
-  if (own !== undefined && (own === current || own.gone === REVOKED)) return []
+  if (own !== undefined && ((own.gone === null && (current ?? own) === own) || own.gone === REVOKED)) return []
   const generation = Math.max(0, ...generations.map((member) => member.generation)) + 1
   const kept = current && { alias: current.alias, policy: current.policy }
   return [
@@ -56,5 +62,5 @@ export const bindBuiltIn = (
 /** Removing a member from the configuration ends its token, unless another running host still lists it. */
 export const unlist = (roster: Roster, isListed: (member: MemberRecord) => boolean): Array<RosterEdit> =>
   roster.members
-    .filter((member) => member.origin === "config" && member.gone === null && !isListed(member))
+    .filter((member) => member.origin === "config" && !member.remote && member.gone === null && !isListed(member))
     .map((member) => ({ key: member.key, set: { gone: UNLISTED } }))

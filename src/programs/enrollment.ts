@@ -31,7 +31,10 @@ export const sightedMember = (
   { roster }: Pick<World, "roster">,
   harness: Harness,
   { memberId, nativeId }: Sighting,
-): MemberRecord | undefined => (memberId ? roster.byId(memberId) : roster.byNativeId(harness.name, nativeId))
+): MemberRecord | undefined => {
+  const member = memberId ? roster.byId(memberId) : roster.byNativeId(harness.name, nativeId)
+  return member?.remote ? undefined : member
+}
 
 /** The edits that bring the roster in line with what a harness has seen. */
 export const enroll = (world: World, harness: Harness, sightings: Iterable<Sighting>): Array<RosterEdit> => {

@@ -11,6 +11,7 @@ export const memberTable = (members: ReadonlyArray<Member>): string =>
       alias: member.alias === member.id ? "" : member.alias,
       presence: [member.presence, member.paused && "paused", member.policy].filter(Boolean).join(", "),
       delivery: member.delivery,
+      machine: member.machine,
       title: oneLine(member.title ?? ""),
       directory: member.cwd,
     })),

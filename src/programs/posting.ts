@@ -95,7 +95,7 @@ export const post: (caller: Caller, letter: Letter, wait?: Wait) => Program<Read
     const current = yield* world
     const sender = caller.member
     const { now } = current
-    const id = letter.requestId === undefined ? freshMessageId(now) : messageId("send", sender.key, letter.requestId)
+    const id = letter.requestId === undefined ? freshMessageId(now) : messageId("send", sender.uid, letter.requestId)
     yield* checkSize(current, letter.body, false)
 
     const resolved = yield* Effect.exit(resolveRecipients(current, sender, letter.to))

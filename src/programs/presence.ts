@@ -1,14 +1,15 @@
-import * as Clock from "effect/Clock"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import { Settings } from "../services/Config.ts"
-import { Host, Processes } from "../services/Host.ts"
+import { Host, Processes, SILENCE_MS } from "../services/Host.ts"
 import { Journal } from "../services/Journal.ts"
-import { DEFAULT_CODEX_MEMBER, type MemberRecord, OWN_THREAD, type Presence } from "../services/Member.ts"
-import type { CodexState, Roster } from "../services/Roster.ts"
+import { DEFAULT_CODEX_MEMBER, type MemberRecord, type Presence } from "../services/Member.ts"
+import type { CodexState, HostRecord, Roster } from "../services/Roster.ts"
 
 /** A thread that can only pull never says that it has ended, so it counts as open for this long after a call. */
 const PULL_THREAD_OPEN_MS = 30 * 60_000
+
+const CONNECTING: CodexState = { state: "waiting", reason: "The relay is still connecting to Codex." }
 
 /** The team as it is at one moment: what the pure functions of addressing and presentation read. */
 export interface World {
@@ -23,30 +24,45 @@ export type WorldServices = Settings | Journal | Host | Processes
 
 export const world: Effect.Effect<World, never, WorldServices> = Effect.withFiberSucceed((fiber) => {
   const context = fiber.context as Context.Context<WorldServices>
+  const { now, roster } = Context.get(context, Journal)
   return {
-    now: fiber.getRef(Clock.Clock).currentTimeMillisUnsafe(),
+    now: now(),
     settings: Context.get(context, Settings),
-    roster: Context.get(context, Journal).roster,
+    roster,
     host: Context.get(context, Host),
     processes: Context.get(context, Processes),
   }
 })
 
+/** The live hosts of the other machines, of which only the heartbeat can be known. */
+export const hostsElsewhere = ({ roster, now }: World): ReadonlyArray<HostRecord> =>
+  roster.remoteHosts.filter(({ heartbeatAt }) => now - heartbeatAt <= SILENCE_MS)
+
+const hostsOf = (world: World, { remote, machine }: MemberRecord): ReadonlyArray<HostRecord> =>
+  remote ? hostsElsewhere(world).filter((host) => host.machine === machine) : world.host.live()
+
 export const codexState = ({ host }: World): CodexState =>
-  host.leader()?.report.codex ?? {
-    state: "waiting",
-    reason: host.live().length > 0 ? "The relay is still connecting to Codex." : "The relay is not running.",
-  }
+  host.leader()?.report.codex ??
+  (host.live().length > 0 ? CONNECTING : { state: "waiting", reason: "The relay is not running." })
 
 /** Why no host can push to the member now, if none can. */
 export const unreachableBecause = (world: World, member: MemberRecord): string | undefined => {
   if (member.gone !== null) return member.gone
+  const readsHere = (): boolean =>
+    world.settings.externalMembers.some(({ tokenHash }) => tokenHash === member.tokenHash)
+  if (member.remote && hostsOf(world, member).length === 0 && !readsHere()) {
+    return `Its machine, ${member.machine}, is away. Mail waits until a relay runs there again.`
+  }
   if (member.delivery === "pull") return undefined
   if (member.harness === "codex") {
-    const { state, reason } = codexState(world)
+    const { state, reason } = member.remote
+      ? (hostsOf(world, member).find(({ report }) => report.codex)?.report.codex ?? CONNECTING)
+      : codexState(world)
     return state === "connected" ? undefined : (reason ?? state)
   }
-  const hosts = world.host.live().filter(({ report }) => member.site !== null && report.sites.includes(member.site))
+  const hosts = hostsOf(world, member).filter(
+    ({ report }) => member.site !== null && report.sites.includes(member.site),
+  )
   if (isHeld(world, member)) {
     return hosts.some(({ process }) => process === member.holder)
       ? undefined
@@ -56,7 +72,11 @@ export const unreachableBecause = (world: World, member: MemberRecord): string |
   return member.harness === "dsh" ? "DSH is not running. Start it with the relay enabled." : "Its app is not running."
 }
 
-const isHeld = ({ processes }: World, { holder }: MemberRecord): boolean => holder !== null && processes.exists(holder)
+const isHeld = (world: World, member: MemberRecord): boolean =>
+  member.holder !== null &&
+  (member.remote
+    ? hostsOf(world, member).some(({ process }) => process === member.holder)
+    : world.processes.exists(member.holder))
 
 export const presenceOf = (world: World, member: MemberRecord): Presence => {
   if (unreachableBecause(world, member) !== undefined) return "unreachable"
@@ -72,12 +92,13 @@ export const isLoaded = (world: World, member: MemberRecord): boolean => {
 }
 
 /** The Codex conversation that the user last wrote in, or else last opened. */
-export const attachedThread = (world: World): MemberRecord | undefined => {
+export const attachedThread = (world: World, machine = world.roster.machine): MemberRecord | undefined => {
   const open = world.roster.members.filter(
     (member) =>
       member.harness === "codex" &&
       member.delivery === "push" &&
-      member.id !== OWN_THREAD &&
+      member.machine === machine &&
+      member.origin !== "relay" &&
       (member.origin === "found" || member.promptedAt !== null) &&
       isLoaded(world, member),
   )

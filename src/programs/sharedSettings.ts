@@ -8,6 +8,8 @@ const keys = [
   "approvalTimeoutMs" as const,
 ]
 
+export const fingerprint = (value: string): string => digest(value).slice(0, 8)
+
 export const externalMemberKey = (id: string): string => `externalMembers.${fold(id)}`
 
 /** What hosts that share a home compare. A host that does not list a member has no opinion on it. */
@@ -16,5 +18,5 @@ export const sharedSettings = (settings: Settings["Service"]): Record<string, st
     [
       ...keys.map((key) => [key, String(settings[key] || "")] as const),
       ...settings.externalMembers.map(({ id, tokenHash }) => [externalMemberKey(id), tokenHash] as const),
-    ].map(([key, value]) => [key, digest(value).slice(0, 8)]),
+    ].map(([key, value]) => [key, fingerprint(value)]),
   )

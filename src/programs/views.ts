@@ -11,6 +11,7 @@ export const memberView = (world: World, member: MemberRecord, caller: MemberRec
   delivery: member.delivery,
   presence: presenceOf(world, member),
   self: member.key === caller?.key,
+  machine: member.machine || undefined,
   nativeId: member.nativeId ?? undefined,
   title: member.title ?? undefined,
   cwd: member.cwd ?? undefined,

@@ -48,12 +48,22 @@ const LoopbackUrl = WebSocketUrl.check(
   }),
 )
 
+/** The message never quotes the value, which holds a password. One with a bare `/` would pass for the path. */
+const PostgresUrl = Schema.String.check(
+  Schema.makeFilter(
+    (url) =>
+      (/^postgres(ql)?:\/\/[^/?#]*([/?][^@]*)?$/.test(url) && URL.canParse(url)) ||
+      "Expected a URL such as postgres://user:password@host/database, with special characters percent-encoded",
+  ),
+)
+
 const connectionKeys = ["codexProxy", "codexAttach", "codexListen", "codexManaged"] as const
 
 /** The one configuration of the DSH row, `agent-relay serve --config` and `Relay.layer`. */
 export const RelayConfig = Schema.Struct({
   home: key(Text),
   teamId: key(Text),
+  journalUrl: key(PostgresUrl),
   bridgePort: key(between(0, 65_535)),
   externalMembers: key(Schema.Array(ExternalMember)),
   codexMember: key(MemberName),
@@ -104,6 +114,8 @@ export class Settings extends Context.Service<
   Settings,
   Omit<RelayConfig, "externalMembers"> &
     Required<Pick<RelayConfig, Resolved>> & {
+      /** This home's name among the team's machines. Empty without `journalUrl`. */
+      readonly machine: string
       readonly tokenHashes: { readonly operator: string; readonly codex: string }
       readonly externalMembers: ReadonlyArray<{ readonly id: string; readonly tokenHash: string }>
     }

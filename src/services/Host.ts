@@ -21,7 +21,7 @@ export class Host extends Context.Service<
   Host,
   {
     readonly id: string
-    /** The hosts that are alive and answering, this one with its newest report. */
+    /** This machine's hosts that are alive and answering, this one with its newest report. */
     readonly live: () => ReadonlyArray<HostRecord>
     /** The holder of the heartbeat lock, if it is among the live hosts. */
     readonly leader: () => HostRecord | undefined

@@ -13,7 +13,7 @@ export type Mail = ReadonlyArray<MessageRecord>
 /** The messages that a settlement causes. They are committed with it, so that none is lost or repeated. */
 export type Notices = (settled: Mail) => ReadonlyArray<Draft>
 
-/** What a commit touched. After another process's commit, every flag is set. */
+/** What a commit touched. If another process's signal does not say, every flag is set. */
 export interface Change {
   readonly members: ReadonlySet<MemberKey>
   readonly roster: boolean
@@ -246,6 +246,8 @@ export class Journal extends Context.Service<
   Journal,
   {
     readonly roster: Roster
+    /** The database's time. Locks and expiry go by it, so the machines' clocks need not agree. */
+    readonly now: () => number
     /** Reads what other processes have changed in the roster. */
     readonly refresh: Stored<void>
     /** Applies the plan atomically. It runs again if another process changed the roster first. */

@@ -24,6 +24,7 @@ export const Member = Schema.Struct({
   delivery: Schema.Literals(["push", "pull"]),
   presence: Presence,
   self: Schema.Boolean,
+  machine: Schema.optional(Schema.String),
   nativeId: Schema.optional(Schema.String),
   title: Schema.optional(Schema.String),
   cwd: Schema.optional(Schema.String),
@@ -38,6 +39,12 @@ export type MemberKey = number
 /** One generation of a member, as the journal holds it. */
 export interface MemberRecord {
   readonly key: MemberKey
+  /** Unlike the key, it stays the same when the team moves to another database. */
+  readonly uid: string
+  /** Empty in a SQLite journal, which serves one machine. */
+  readonly machine: string
+  /** It belongs to another machine, which alone delivers to it. */
+  readonly remote: boolean
   readonly id: string
   readonly generation: number
   readonly harness: HarnessName
@@ -69,9 +76,13 @@ export interface MemberRecord {
 }
 
 /** A member with no known directory is a workspace of its own. */
-export const workspaceOf = ({ cwd, key }: MemberRecord): string => cwd ?? `member ${key}`
+export const workspaceOf = ({ machine, cwd, uid }: MemberRecord): string => `${machine}:${cwd ?? uid}`
 
 export const OPERATOR = "operator"
 export const OWN_THREAD = "codex"
 export const ATTACHED_THREAD = "codex-attached"
 export const DEFAULT_CODEX_MEMBER = "codex-tui"
+
+/** Each machine has its own member of these names. */
+export const isPerMachine = (id: string): boolean =>
+  [OPERATOR, OWN_THREAD, DEFAULT_CODEX_MEMBER].includes(id.toLowerCase())

@@ -23,6 +23,7 @@ export interface HostReport {
 
 export interface HostRecord {
   readonly id: string
+  readonly machine: string
   readonly process: string
   readonly heartbeatAt: number
   readonly report: HostReport
@@ -30,7 +31,7 @@ export interface HostRecord {
 
 export interface Team {
   readonly paused: 0 | 1
-  /** The external member whose token Codex holds, once one has shown it. */
+  /** The external member whose token this machine's Codex holds, once one has shown it. */
   readonly codexMember: string | null
 }
 
@@ -41,9 +42,12 @@ export interface Lock {
 
 /** The team's members and hosts, kept in memory and refreshed whenever the journal changes. */
 export interface Roster {
+  readonly machine: string
   readonly team: Team
+  /** This machine's lock and hosts. */
   readonly lock: Lock
   readonly hosts: ReadonlyArray<HostRecord>
+  readonly remoteHosts: ReadonlyArray<HostRecord>
   /** Every generation of every member, the most recently active first. */
   readonly members: ReadonlyArray<MemberRecord>
   has(key: MemberKey): boolean
@@ -51,14 +55,18 @@ export interface Roster {
   byKey(key: MemberKey): MemberRecord
   /** The generation that answers to this id now. Case does not matter. */
   byId(id: string): MemberRecord | undefined
+  /** Among this machine's members. */
   byNativeId(harness: HarnessName, nativeId: string): MemberRecord | undefined
   byTokenHash(hash: string): MemberRecord | undefined
 }
 
 export type NewMember = Pick<MemberRecord, "id" | "harness" | "delivery" | "origin" | "activeAt"> &
-  Partial<Omit<MemberRecord, "key">>
+  Partial<Omit<MemberRecord, "key" | "uid" | "machine" | "remote">>
 
 export type RosterEdit =
   | { readonly add: NewMember }
-  | { readonly key: MemberKey; readonly set: Partial<Omit<MemberRecord, "key" | "id" | "generation">> }
-  | { readonly team: Partial<Team> }
+  | {
+      readonly key: MemberKey
+      readonly set: Partial<Omit<MemberRecord, "key" | "uid" | "remote" | "id" | "generation">>
+    }
+  | { readonly team: Pick<Team, "paused"> | Pick<Team, "codexMember"> }

@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { Database } from "../layers/journal/Database.ts"
+import { databaseLayer } from "../layers/journal/databaseLayer.ts"
 import { open, sqliteDialect } from "../layers/journal/SqliteDatabase.ts"
 import { core, type RelayServices } from "../layers/Relay.ts"
 import { decodeConfig, resolveSettings } from "../layers/Settings.ts"
@@ -47,7 +48,8 @@ export const settingsLayer = ({ config, members = [] }: TestRelayOptions): Layer
   )
 }
 
-/** The real relay over SQLite in memory, a fake Codex and fake DSH sessions. It opens no port and writes no file. */
+/** The real relay over SQLite in memory, a fake Codex and fake DSH sessions. It opens no port and writes no file.
+ * With `journalUrl` and a `home` that exists, it runs on that database instead. */
 export const layer = (
   options: TestRelayOptions = {},
 ): Layer.Layer<RelayServices | FakeCodex | FakeDsh, SetupError | JournalError> =>
@@ -57,7 +59,7 @@ export const layer = (
       const dsh = yield* FakeDsh
       return core(Layer.succeed(CodexTransport, codex.transport)).pipe(
         Layer.provide([
-          memoryDatabase,
+          options.config?.journalUrl === undefined ? memoryDatabase : databaseLayer,
           DshAgents.layer(dsh.process.ctx, options.config?.dshAgentPreset),
           Layer.succeed(Processes, { self: "test", exists: (name) => name === "test" }),
         ]),

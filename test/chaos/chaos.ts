@@ -1,7 +1,9 @@
 // Real DSH, `agent-relay serve` and a real Codex daemon share one relay home, and are killed and suspended in turn.
 import { setTimeout as sleep } from "node:timers/promises"
 import { judge } from "../simulation/judge.ts"
+import { startPostgres } from "../support/hosts/postgres.ts"
 import { until } from "../support/hosts/wait.ts"
+import { startWire } from "../support/hosts/wire.ts"
 import { seeded } from "../support/random.ts"
 import { realCodex } from "../support/realCodex.ts"
 import { realDsh } from "../support/realDsh.ts"
@@ -12,6 +14,8 @@ export interface ChaosOptions {
   /** How many SIGKILLs and SIGTERMs. A suspension follows every fifth. */
   kills: number
   seed: number
+  /** DSH and `serve` are two machines on PostgreSQL, which is restarted and cut off in its turn. */
+  postgres?: boolean
   progress?: (line: string) => void
 }
 
@@ -29,13 +33,16 @@ export async function runChaos(options: ChaosOptions) {
   }
 }
 
-async function wreak({ kills, seed, progress }: ChaosOptions, own: Own) {
+async function wreak({ kills, seed, postgres, progress }: ChaosOptions, own: Own) {
   const random = seeded(seed)
   const script = makeScript(() => sleep(random.below(150), { text: "Done." }))
   const codex = own(await realCodex({ script, usersEntry: "http" }))
   await codex.startServer()
-  await codex.startRelay()
-  const dsh = own(await realDsh(codex.relayConfig, { script }))
+  const server = postgres ? own(await startPostgres()) : undefined
+  const wire = server && own(await startWire(server.url))
+  const journal = wire ? { journalUrl: wire.url } : {}
+  await codex.startRelay(journal)
+  const dsh = own(await realDsh(wire ? journal : codex.relayConfig, { script }))
   const sessions = [await dsh.open("Session one"), await dsh.open("Session two")]
   const threads = [await codex.open("Thread one"), await codex.open("Thread two")]
   const conversations = [...sessions, ...threads]
@@ -64,18 +71,33 @@ async function wreak({ kills, seed, progress }: ChaosOptions, own: Own) {
         codex
           .relay()
           .stop(signal)
-          .then(() => codex.startRelay()),
+          .then(() => codex.startRelay(journal)),
       served: threads,
     },
+    database: {
+      restart: async (signal: NodeJS.Signals) => {
+        await server?.stop(signal === "SIGKILL" ? "SIGQUIT" : "SIGINT")
+        await server?.start()
+      },
+      served: conversations,
+    },
+    connections: {
+      restart: async (signal: NodeJS.Signals) => {
+        for (let cut = 0; cut < 5; cut++) await sleep(random.below(200)).then(wire?.cut)
+        if (signal === "SIGTERM") wire?.silence()
+      },
+      served: conversations,
+    },
   }
-  const names = ["dsh", "codex", "relay"] as const
-  const recoveryMs = { dsh: [] as number[], codex: [] as number[], relay: [] as number[] }
+  const hosts = ["dsh", "codex", "relay"] as const
+  const names = postgres ? ([...hosts, "database", "connections"] as const) : hosts
+  const recoveryMs = Object.fromEntries(names.map((name) => [name, [] as number[]]))
   let suspensions = 0
 
   for (let kill = 0; kill < kills; kill++) {
     await sleep(300 + random.below(900))
-    const name = names[kill % 3] ?? "dsh"
-    const signal = kill % 6 < 3 || random.chance(0.3) ? "SIGKILL" : "SIGTERM"
+    const name = names[kill % names.length] ?? "dsh"
+    const signal = kill % (2 * names.length) < names.length || random.chance(0.3) ? "SIGKILL" : "SIGTERM"
     const { restart, served } = targets[name]
     await restart(signal)
     const back = performance.now()
@@ -87,11 +109,11 @@ async function wreak({ kills, seed, progress }: ChaosOptions, own: Own) {
         ),
       SETTLE_MS,
     )
-    recoveryMs[name].push(flowing.at - back)
+    recoveryMs[name]?.push(flowing.at - back)
     progress?.(`${kill + 1}/${kills} ${signal} ${name}: flowing after ${Math.round(flowing.at - back)} ms`)
 
     if (kill % 5 === 4) {
-      const { signal: send } = targets[random.pick(names)].process()
+      const { signal: send } = targets[random.pick(hosts)].process()
       send("SIGSTOP")
       await sleep(++suspensions % 4 === 0 ? PAST_THE_LOCK_MS : 200 + random.below(2000))
       send("SIGCONT")

@@ -1,11 +1,20 @@
-// Usage: npm run chaos -- [--kills N] [--seed N]
+// Usage: npm run chaos -- [--kills N] [--seed N] [--postgres]
 import { parseArgs } from "node:util"
 import { runChaos } from "./chaos.ts"
 
 const { values } = parseArgs({
-  options: { kills: { type: "string", default: "204" }, seed: { type: "string", default: "1" } },
+  options: {
+    kills: { type: "string", default: "204" },
+    seed: { type: "string", default: "1" },
+    postgres: { type: "boolean" },
+  },
 })
-const result = await runChaos({ kills: Number(values.kills), seed: Number(values.seed), progress: console.error })
+const result = await runChaos({
+  kills: Number(values.kills),
+  seed: Number(values.seed),
+  postgres: values.postgres,
+  progress: console.error,
+})
 
 console.log(
   `${values.kills} kills and ${result.suspensions} suspensions, under ${result.messages} messages (${result.tasks} tasks and asks)`,

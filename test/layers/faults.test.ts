@@ -63,7 +63,7 @@ describe("hosts that share a home", () => {
   const holderOf = (home: string) => JSON.parse(readFileSync(join(home, "status.json"), "utf8")).pid
   const epochOf = (home: string) => {
     const journal = new DatabaseSync(join(home, "journal.sqlite"), { readOnly: true, timeout: 5000 })
-    const { epoch } = journal.prepare("SELECT epoch FROM locks").get() ?? {}
+    const { epoch } = journal.prepare("SELECT epoch FROM machines").get() ?? {}
     journal.close()
     return epoch
   }

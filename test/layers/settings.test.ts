@@ -3,7 +3,7 @@ import { writeFileSync } from "node:fs"
 import { homedir } from "node:os"
 import { join } from "node:path"
 import { describe, expect, it, vi } from "vitest"
-import { readConfig } from "../../src/cli/serve.ts"
+import { readConfig } from "../../src/cli/configFile.ts"
 import { decodeConfig, resolveSettings } from "../../src/layers/Settings.ts"
 import { scratchDir } from "../support/cleanup.ts"
 

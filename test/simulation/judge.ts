@@ -13,7 +13,7 @@ export const witnesses = [
   `CREATE TRIGGER witness AFTER INSERT ON attempts WHEN NEW.call_id IS NULL BEGIN
     INSERT INTO witnessed SELECT 'passed', id FROM messages WHERE recipient = NEW.member AND state = 'uncertain';
     INSERT INTO witnessed SELECT 'usurped', id FROM members
-      WHERE key = NEW.member AND harness = 'codex' AND NEW.host IS NOT (SELECT holder FROM locks);
+      WHERE key = NEW.member AND harness = 'codex' AND NEW.host IS NOT (SELECT holder FROM machines);
   END`,
 ]
 

@@ -1,8 +1,10 @@
 import * as Effect from "effect/Effect"
+import * as Logger from "effect/Logger"
 import type * as Scope from "effect/Scope"
 import { it } from "vitest"
 import { type Client, Relay, type RelayServices } from "../../src/index.ts"
 import { FakeCodex, FakeDsh, TestRelay } from "../../src/testing.ts"
+import { onPostgres } from "./journalUrl.ts"
 import { virtually } from "./virtualTime.ts"
 
 export interface Cast {
@@ -20,21 +22,30 @@ type Story = (cast: Cast) => Generator<Effect.Effect<unknown, unknown, RelayServ
 /** Lets everything that is due happen. */
 export const settle = Effect.sleep(1000)
 
-export const play = (options: TestRelay.TestRelayOptions, story: Story) =>
-  virtually(
-    Effect.gen(function* () {
-      const relay = yield* Relay
-      const clients = {
-        alice: relay.as("alice"),
-        bob: relay.as("bob"),
-        carol: relay.as("carol"),
-        operator: relay.as("operator"),
-      }
-      const cast = { ...clients, relay, codex: yield* FakeCodex, dsh: yield* FakeDsh }
-      yield* settle
-      yield* Effect.gen(() => story(cast))
-    }).pipe(Effect.scoped, Effect.provide(TestRelay.layer({ members: ["alice", "bob", "carol"], ...options }))),
+const staged = (options: TestRelay.TestRelayOptions, story: Story) =>
+  Effect.gen(function* () {
+    const relay = yield* Relay
+    const clients = {
+      alice: relay.as("alice"),
+      bob: relay.as("bob"),
+      carol: relay.as("carol"),
+      operator: relay.as("operator"),
+    }
+    const cast = { ...clients, relay, codex: yield* FakeCodex, dsh: yield* FakeDsh }
+    yield* settle
+    yield* Effect.gen(() => story(cast))
+  }).pipe(Effect.scoped, Effect.provide(TestRelay.layer({ members: ["alice", "bob", "carol"], ...options })))
+
+/** Under `npm run test:postgres` the same story plays on that database, in real time. */
+export async function play(options: TestRelay.TestRelayOptions, story: Story) {
+  if (process.env.RELAY_TEST_POSTGRES === undefined) return virtually(staged(options, story))
+  const { config, remove } = await onPostgres()
+  const quiet = Effect.provide(
+    staged({ ...options, config: { ...options.config, ...config } }, story),
+    Logger.layer([]),
   )
+  return Effect.runPromise(quiet).finally(remove)
+}
 
 /** A test on the test layers and virtual time, with three external members. */
 export function scenario(name: string, ...rest: [Story] | [TestRelay.TestRelayOptions, Story]): void {

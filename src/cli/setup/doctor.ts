@@ -116,7 +116,7 @@ const examine = Effect.fnUntraced(function* (site: Site, config: RelayConfig) {
     yield* look("permissions", () => permissions(home, config)),
     yield* look(
       "journal",
-      () => journal(home),
+      () => (config.journalUrl === undefined ? journal(home) : ok("in PostgreSQL, which the bridge check reads")),
       `Stop the relay, then restore ${JOURNAL_FILE} from a backup or move it away.`,
     ),
     ...oldJournal(home),

@@ -1,6 +1,8 @@
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Latch from "effect/Latch"
 import * as Layer from "effect/Layer"
+import * as Schedule from "effect/Schedule"
 import * as Semaphore from "effect/Semaphore"
 import { Settings } from "../../services/Config.ts"
 import type { JournalError } from "../../services/Errors.ts"
@@ -22,6 +24,7 @@ import { makeWriter } from "./writer.ts"
 
 /** Bounds the work that a busy neighbour causes here. */
 const RING_SPACING_MS = 2
+const INSIST_MS = 500
 
 export const layer: Layer.Layer<Journal, JournalError, Database | Settings> = Layer.effect(
   Journal,
@@ -31,12 +34,16 @@ export const layer: Layer.Layer<Journal, JournalError, Database | Settings> = La
     const { sql } = database
     const read: Store["read"] = (query) => Effect.mapError(Effect.withTracerEnabled(query, false), database.explain)
     const listeners = makeListeners<Change>()
-    const roster = new RosterCache()
+    const roster = new RosterCache(settings.machine)
+    const clock = yield* Clock.Clock
+    const now = (): number => clock.currentTimeMillisUnsafe() + database.skewMs()
+    const scope = yield* Effect.scope
 
-    const findTeam = sql<{ key: number }>`SELECT key FROM teams WHERE id = ${settings.teamId}`
+    const findTeam = sql<{ key: number }>`
+      SELECT key FROM teams JOIN machines ON team = key WHERE id = ${settings.teamId} AND name = ${roster.machine}`
     const addTeam = Effect.all([
       sql`INSERT INTO teams (id) VALUES (${settings.teamId}) ON CONFLICT (id) DO NOTHING`,
-      sql`INSERT INTO locks (team, epoch) SELECT key, 0 FROM teams WHERE id = ${settings.teamId} ON CONFLICT (team) DO NOTHING`,
+      sql`INSERT INTO machines (team, name) SELECT key, ${roster.machine} FROM teams WHERE id = ${settings.teamId} ON CONFLICT DO NOTHING`,
     ])
 
     let team = 0
@@ -49,9 +56,11 @@ export const layer: Layer.Layer<Journal, JournalError, Database | Settings> = La
         const touched = members.size > 0 || requests
         // The commit stands even if this read fails; the next heartbeat reads again.
         const changed = rosterChanged ? yield* Effect.orElseSucceed(reload, (): Array<MemberKey> => []) : []
-        if (announce || (touched && (roster.hosts.length > 1 || !isHost))) database.ring()
+        const hasCompany = roster.hosts.length > 1 || !isHost || settings.journalUrl !== undefined
         for (const key of changed) members.add(key)
-        listeners.emit({ members, roster: rosterChanged, expiry, requests })
+        const change = { members, roster: rosterChanged, expiry, requests }
+        if (announce || (touched && hasCompany)) database.ring(change)
+        listeners.emit(change)
       }),
     )
 
@@ -65,7 +74,13 @@ export const layer: Layer.Layer<Journal, JournalError, Database | Settings> = La
     })
 
     const rang = Latch.makeUnsafe()
-    yield* database.onRing(() => rang.openUnsafe())
+    yield* database.onRing((change) => {
+      if (change === undefined || change.roster || [...change.members].some((key) => !roster.has(key)))
+        rang.openUnsafe()
+      if (change === undefined) return
+      writer.retryParked(change.members)
+      listeners.emit({ ...change, roster: false })
+    })
     yield* rang.await.pipe(
       Effect.andThen(rang.close),
       Effect.andThen(Effect.ignore(refresh)),
@@ -79,7 +94,9 @@ export const layer: Layer.Layer<Journal, JournalError, Database | Settings> = La
       sql,
       team,
       roster,
+      now,
       read,
+      insist: (write) => Effect.asVoid(Effect.forkIn(Effect.retry(write, Schedule.spaced(INSIST_MS)), scope)),
       named: (mail) =>
         mail.every(({ sender, recipient }) => roster.has(sender) && roster.has(recipient))
           ? Effect.succeed(mail)
@@ -90,6 +107,7 @@ export const layer: Layer.Layer<Journal, JournalError, Database | Settings> = La
 
     return Journal.of({
       roster,
+      now,
       refresh,
       edit: Effect.fnUntraced(
         function* (plan) {

@@ -5,7 +5,6 @@ import * as Predicate from "effect/Predicate"
 import * as Reactivity from "effect/reactivity/Reactivity"
 import * as Schedule from "effect/Schedule"
 import type * as Scope from "effect/Scope"
-import * as Migrator from "effect/sql/Migrator"
 import * as SqlClient from "effect/sql/SqlClient"
 import { existsSync, statSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
@@ -14,10 +13,7 @@ import { JournalError, messageOf, SetupError } from "../../services/Errors.ts"
 import { JOURNAL_FILE } from "../home.ts"
 import { Database } from "./Database.ts"
 import { openDoorbell } from "./doorbell.ts"
-import { migrations } from "./migrations.ts"
-
-const MIGRATIONS_TABLE = "migrations"
-const FORMAT = Object.keys(migrations).length
+import { FORMAT, migrate, MIGRATIONS_TABLE, storedFormat, tooNew } from "./migrations.ts"
 
 const CHECK_UP_TO_BYTES = 8 * 1024 * 1024
 
@@ -64,18 +60,13 @@ const readFormat = Effect.fnUntraced(function* (file: string) {
       message: `${file} is not an Agent Relay journal. Move it aside, or set another home.`,
     })
   }
-  const [latest] = yield* sql<{ id: number | null }>`SELECT MAX(migration_id) AS id FROM ${sql(MIGRATIONS_TABLE)}`
-  const format = latest?.id ?? 0
-  if (format <= FORMAT) {
-    // A larger journal would make every start slow; its damage is found when a damaged page is read.
-    const [check] =
-      statSync(file).size > CHECK_UP_TO_BYTES ? [] : yield* sql<{ quick_check: string }>`PRAGMA quick_check(1)`
-    if (check === undefined || check.quick_check === "ok") return format
-    return yield* new SetupError({ message: damaged(file, check.quick_check.replace(/\s+/g, " ")) })
-  }
-  return yield* new SetupError({
-    message: `The journal ${file} was written by a newer release (format ${format}; this one knows ${FORMAT}) and was left untouched. Upgrade Agent Relay, or set another home.`,
-  })
+  const format = yield* storedFormat(sql)
+  if (format > FORMAT) return yield* tooNew(file, format)
+  // A larger journal would make every start slow; its damage is found when a damaged page is read.
+  const [check] =
+    statSync(file).size > CHECK_UP_TO_BYTES ? [] : yield* sql<{ quick_check: string }>`PRAGMA quick_check(1)`
+  if (check === undefined || check.quick_check === "ok") return format
+  return yield* new SetupError({ message: damaged(file, check.quick_check.replace(/\s+/g, " ")) })
 }, Effect.scoped)
 
 /** Opens and migrates a journal file, or `:memory:`. */
@@ -92,11 +83,7 @@ export const open = (file: string): Effect.Effect<SqlClient.SqlClient, SetupErro
     // Index pages are written again and again, so a longer log means fewer writes to the main file.
     yield* sql`PRAGMA wal_autocheckpoint = 4000`
     yield* sql`PRAGMA journal_size_limit = 33554432`
-    if (format < FORMAT) {
-      yield* Migrator.make({})({ loader: Migrator.fromRecord(migrations), table: MIGRATIONS_TABLE }).pipe(
-        Effect.provideService(SqlClient.SqlClient, sql),
-      )
-    }
+    if (format < FORMAT) yield* migrate(sql)
     return sql
   }).pipe(
     Effect.catchDefect(Effect.fail),
@@ -121,8 +108,12 @@ const copyTo = (sql: SqlClient.SqlClient, file: string): Effect.Effect<void, unk
   }).pipe(Effect.scoped)
 
 /** What every SQLite journal has, in a file or in memory. */
-export const sqliteDialect = (sql: SqlClient.SqlClient): Pick<Database["Service"], "sql" | "snapshot"> => ({
+export const sqliteDialect = (
+  sql: SqlClient.SqlClient,
+): Pick<Database["Service"], "sql" | "snapshot" | "begin" | "skewMs"> => ({
   sql,
+  begin: Effect.void,
+  skewMs: () => 0,
   snapshot: (reads) => Effect.provideService(sql.withTransaction(reads), SqlClient.BeginTransaction, "BEGIN DEFERRED"),
 })
 

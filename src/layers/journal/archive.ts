@@ -12,19 +12,31 @@ export type ArchiveRecord = Readonly<Record<string, unknown>>
 
 const decoder = new TextDecoder("utf-8", { ignoreBOM: true })
 
+/** In an export, the machine that wrote it has no name, so that its members become those of the one that imports. */
+export const moveMachine = (type: string, row: ArchiveRecord, from: string, to: string): Record<string, unknown> => {
+  const moved = { ...row }
+  const column = type === "machine" ? "name" : "machine"
+  if (moved[column] === from) moved[column] = to
+  for (const workspace of ["from_workspace", "to_workspace"]) {
+    const value = moved[workspace]
+    if (typeof value === "string" && value.startsWith(`${from}:`)) moved[workspace] = to + value.slice(from.length)
+  }
+  return moved
+}
+
 /** Gives `write` all that the team has stored, as of one moment, a page at a time. Running hosts are not held up. */
 export const exportTeam = Effect.fnUntraced(function* <E>(
   write: (records: ReadonlyArray<ArchiveRecord>) => Effect.Effect<void, E>,
 ): Effect.fn.Return<void, E | JournalError, Database | Settings> {
   const { sql, snapshot, explain } = yield* Database
-  const { teamId } = yield* Settings
+  const { teamId, machine } = yield* Settings
   let records = 0
   const emit = (type: string, rows: ReadonlyArray<ArchiveRecord>): Effect.Effect<void, E> => {
     records += rows.length
     return write(
       rows.map(({ team: _, ...row }) => ({
         type,
-        ...row,
+        ...moveMachine(type, row, machine, ""),
         ...(row["body"] instanceof Uint8Array && { body: decoder.decode(row["body"]) }),
       })),
     )
@@ -34,8 +46,9 @@ export const exportTeam = Effect.fnUntraced(function* <E>(
     Effect.gen(function* () {
       const [{ key: team = 0, ...settings } = {}] = yield* sql<{
         key?: number
-      }>`SELECT key, id, paused, codex_member FROM teams WHERE id = ${teamId}`
+      }>`SELECT key, id, paused FROM teams WHERE id = ${teamId}`
       yield* emit("team", [{ format: ARCHIVE_FORMAT, ...settings }])
+      yield* emit("machine", yield* sql`SELECT name, codex_member FROM machines WHERE team = ${team}`)
       yield* emit("member", yield* sql`SELECT * FROM members WHERE team = ${team} ORDER BY key`)
       yield* emit(
         "contact",

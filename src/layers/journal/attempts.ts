@@ -36,7 +36,7 @@ export const makeAttempts = (store: Store): Attempts => {
         Effect.fnUntraced(function* (transaction) {
           const fenced =
             "epoch" in fence
-              ? sql`EXISTS (SELECT 1 FROM locks WHERE team = ${team} AND holder = ${attempt.host} AND epoch = ${fence.epoch})`
+              ? sql`EXISTS (SELECT 1 FROM machines WHERE team = ${team} AND holder = ${attempt.host} AND epoch = ${fence.epoch})`
               : sql`holder = ${fence.process}`
           const allowed = yield* sql`
             SELECT 1 FROM members JOIN teams ON teams.key = members.team

@@ -2,6 +2,7 @@ import type * as SqlClient from "effect/sql/SqlClient"
 import type { Fragment } from "effect/sql/Statement"
 import type { Gate, Settlement } from "../../services/Journal.ts"
 import { CANCELLED } from "../../services/Message.ts"
+import { storable } from "./rows.ts"
 
 /** Queued mail that may be taken. Every hold is derived here, so lifting one rewrites no message. */
 export const passing = (sql: SqlClient.SqlClient, gate: Gate, now: number, answering?: string): Fragment => sql`
@@ -19,5 +20,5 @@ export const settling = (sql: SqlClient.SqlClient, { state, by, reason }: Settle
   state === "queued"
     ? sql`state = CASE WHEN outcome = ${CANCELLED} THEN 'discarded' ELSE 'queued' END,
           attempt = NULL, delivered_by = NULL, settled_at = ${now}, settled_by = NULL, reason = NULL`
-    : sql`state = ${state}, settled_at = ${now}, settled_by = ${by ?? null}, reason = ${reason ?? null},
+    : sql`state = ${state}, settled_at = ${now}, settled_by = ${by ?? null}, reason = ${storable(reason ?? null)},
           delivered_by = ${state === "accepted" ? "push" : null}`

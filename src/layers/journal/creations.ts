@@ -17,7 +17,7 @@ const creationList = selectList([
   "createdAt",
 ])
 
-export const makeCreations = ({ sql, team, read, write }: Store): Creations => {
+export const makeCreations = ({ sql, team, roster, read, write }: Store): Creations => {
   const select = sql.literal(`SELECT ${creationList} FROM creations`)
   const change = <A>(statement: Effect.Effect<A, SqlError>): Stored<A> =>
     write((transaction) => {
@@ -34,12 +34,12 @@ export const makeCreations = ({ sql, team, read, write }: Store): Creations => {
             FROM creations LEFT JOIN members ON members.key = member WHERE creations.team = ${team}`
           if (counted.some(({ id }) => id === creation.id)) return true
           if (counted.filter(({ counts }) => counts === 1).length >= limit) return false
-          yield* sql`INSERT INTO creations ${sql.insert(toColumns({ ...creation, team }))}`
+          yield* sql`INSERT INTO creations ${sql.insert(toColumns({ ...creation, team, machine: roster.machine }))}`
           return true
         }),
       ),
     get: (id) => Effect.map(read(sql<Creation>`${select} WHERE id = ${id}`), ([creation]) => creation),
-    unclaimed: read(sql<Creation>`${select} WHERE team = ${team} AND host IS NULL`),
+    unclaimed: read(sql<Creation>`${select} WHERE team = ${team} AND machine = ${roster.machine} AND host IS NULL`),
     claim: (id, host) =>
       Effect.map(
         change(sql`UPDATE creations SET host = ${host} WHERE id = ${id} AND host IS NULL RETURNING id`),

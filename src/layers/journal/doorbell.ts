@@ -22,7 +22,7 @@ export const openDoorbell = (file: string): Effect.Effect<Doorbell, never, Scope
       },
       onRing: (listener) =>
         Effect.acquireRelease(
-          Effect.try(() => watch(file, { persistent: false }, listener).on("error", () => {})),
+          Effect.try(() => watch(file, { persistent: false }, () => listener(undefined)).on("error", () => {})),
           (watcher) => Effect.sync(() => watcher.close()),
         ).pipe(Effect.ignore),
     })),

@@ -5,7 +5,7 @@ import type { MemberKey } from "../../services/Member.ts"
 import { State } from "../../services/Message.ts"
 import { makePrune } from "./prune.ts"
 import { messageColumns, type MessageRow, toMail, within } from "./rows.ts"
-import { indexMore, matching } from "./search.ts"
+import { containing, indexMore, matching } from "./search.ts"
 import type { Store } from "./Store.ts"
 import { phrasesOf } from "./terms.ts"
 
@@ -74,9 +74,7 @@ export const makeHistory = (store: Store): History => {
       )
     }
     if (query !== "") {
-      conditions.push(
-        sql`seq > (SELECT MAX(seq) FROM messages) - ${SCAN_DEPTH} AND instr(body, ${Buffer.from(query)}) > 0`,
-      )
+      conditions.push(sql`seq > (SELECT MAX(seq) FROM messages) - ${SCAN_DEPTH} AND ${containing(store, query)}`)
     }
     return sources.map(
       (source) =>

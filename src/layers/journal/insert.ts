@@ -3,7 +3,7 @@ import type { SqlError } from "effect/sql/SqlError"
 import { camelToSnake } from "effect/String"
 import type { Mail, Notices } from "../../services/Journal.ts"
 import type { Draft } from "../../services/Message.ts"
-import { draftFields } from "./rows.ts"
+import { draftFields, storable } from "./rows.ts"
 import type { Store } from "./Store.ts"
 import type { Transaction } from "./writer.ts"
 
@@ -41,7 +41,7 @@ export const insertNew = Effect.fnUntraced(function* (
     const rows = drafts.slice(start, start + MAX_ROWS)
     const values: Array<unknown> = []
     for (const draft of rows) {
-      for (const field of draftFields) values.push(draft[field])
+      for (const field of draftFields) values.push(storable(draft[field]))
       values.push(team, Buffer.from(draft.body))
     }
     inserted += (yield* sql.unsafe(insertText(store, rows.length), values).values).length

@@ -1,4 +1,3 @@
-import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import type { SqlError } from "effect/sql/SqlError"
 import type { Mail, Mailboxes, Waiting } from "../../services/Journal.ts"
@@ -81,11 +80,11 @@ export const makeMailboxes = (store: Store, maxQueued: number): Mailboxes => {
       (rows) => rows.map((row) => row.member),
     ),
     waiting: (gate, mode, limit) =>
-      Effect.flatMap(Clock.currentTimeMillis, (now) =>
+      Effect.suspend(() =>
         // The inequality lets the planner use the index of the two rarer modes.
         read(sql<Waiting>`
           SELECT seq, kind, length(body) AS bytes FROM messages
-          WHERE ${passing(sql, gate, now)}
+          WHERE ${passing(sql, gate, store.now())}
           AND ${mode === "followup" ? sql`mode = 'followup'` : sql`mode <> 'followup' AND mode = ${mode}`}
           ORDER BY seq LIMIT ${limit}`),
       ),

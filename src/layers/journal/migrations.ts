@@ -1,9 +1,22 @@
 import * as Effect from "effect/Effect"
+import * as Migrator from "effect/sql/Migrator"
 import * as SqlClient from "effect/sql/SqlClient"
 import type { SqlError } from "effect/sql/SqlError"
+import { SetupError } from "../../services/Errors.ts"
+import { tables } from "./tables.ts"
 
-const run = (...statements: ReadonlyArray<string>): Effect.Effect<void, SqlError, SqlClient.SqlClient> =>
-  SqlClient.SqlClient.use((sql) => Effect.forEach(statements, (text) => sql.unsafe(text).unprepared, { discard: true }))
+export const MIGRATIONS_TABLE = "migrations"
+
+const run = (
+  statements: Readonly<Record<"sqlite" | "pg", ReadonlyArray<string>>>,
+): Effect.Effect<void, SqlError, SqlClient.SqlClient> =>
+  SqlClient.SqlClient.use((sql) =>
+    Effect.forEach(
+      sql.onDialectOrElse({ pg: () => statements.pg, orElse: () => statements.sqlite }),
+      (text) => sql.unsafe(text).unprepared,
+      { discard: true },
+    ),
+  )
 
 /** Member 0 stands for the whole team. */
 const tally = (row: "NEW" | "OLD", by: 1 | -1): string => `
@@ -13,165 +26,73 @@ const tally = (row: "NEW" | "OLD", by: 1 | -1): string => `
          (${row}.team, ${row}.state, ${row}.recipient, 0, ${by})
   ON CONFLICT DO UPDATE SET sent = sent + excluded.sent, received = received + excluded.received;`
 
-/** The SQLite schema. A released migration never changes; add the next number instead. */
-export const migrations = {
-  "1_init": run(
-    `CREATE TABLE teams (
-      key INTEGER PRIMARY KEY,
-      id TEXT NOT NULL UNIQUE,
-      revision INTEGER NOT NULL DEFAULT 0,
-      paused INTEGER NOT NULL DEFAULT 0,
-      codex_member TEXT
-    ) STRICT`,
-    `CREATE TABLE members (
-      key INTEGER PRIMARY KEY,
-      team INTEGER NOT NULL,
-      revision INTEGER NOT NULL,
-      id TEXT NOT NULL,
-      generation INTEGER NOT NULL DEFAULT 1,
-      harness TEXT NOT NULL,
-      delivery TEXT NOT NULL,
-      origin TEXT NOT NULL,
-      native_id TEXT,
-      alias TEXT,
-      title TEXT,
-      cwd TEXT,
-      site TEXT,
-      holder TEXT,
-      presence TEXT NOT NULL DEFAULT 'idle',
-      access TEXT,
-      obstacle TEXT,
-      gone TEXT,
-      token_hash TEXT,
-      policy TEXT NOT NULL DEFAULT 'default',
-      paused INTEGER NOT NULL DEFAULT 0,
-      active_at INTEGER NOT NULL,
-      prompted_at INTEGER,
-      UNIQUE (team, id, generation)
-    ) STRICT`,
-    `CREATE INDEX members_by_revision ON members (team, revision)`,
-    `CREATE TABLE hosts (
-      id TEXT PRIMARY KEY,
-      team INTEGER NOT NULL,
-      process TEXT NOT NULL,
-      heartbeat_at INTEGER NOT NULL,
-      report TEXT NOT NULL
-    ) STRICT, WITHOUT ROWID`,
-    `CREATE TABLE locks (team INTEGER PRIMARY KEY, holder TEXT, epoch INTEGER NOT NULL) STRICT`,
-    // The body is last, so that reading any other column never walks its overflow pages.
-    // It is bytes, because a text column would end at the first NUL.
-    `CREATE TABLE messages (
-      seq INTEGER PRIMARY KEY,
-      id TEXT NOT NULL UNIQUE,
-      team INTEGER NOT NULL,
-      sender INTEGER NOT NULL,
-      recipient INTEGER NOT NULL,
-      address TEXT NOT NULL,
-      copies INTEGER NOT NULL,
-      kind TEXT NOT NULL,
-      mode TEXT NOT NULL,
-      state TEXT NOT NULL DEFAULT 'queued',
-      task_id TEXT,
-      reply_to TEXT,
-      answers TEXT,
-      outcome TEXT,
-      automatic INTEGER NOT NULL,
-      trust INTEGER NOT NULL,
-      hop INTEGER NOT NULL,
-      chatter INTEGER NOT NULL,
-      attempt TEXT,
-      delivered_by TEXT,
-      settled_at INTEGER,
-      settled_by TEXT,
-      reason TEXT,
-      created_at INTEGER NOT NULL,
-      expires_at INTEGER,
-      body BLOB NOT NULL
-    ) STRICT`,
-    // A usual send writes these two indexes and that of the id. The partial ones cost it nothing.
-    `CREATE INDEX messages_by_recipient ON messages (recipient, state)`,
-    `CREATE INDEX messages_by_sender ON messages (sender, state)`,
-    `CREATE INDEX messages_by_attempt ON messages (attempt) WHERE attempt IS NOT NULL`,
-    `CREATE INDEX messages_by_mode ON messages (recipient, mode) WHERE state = 'queued' AND mode <> 'followup'`,
-    `CREATE INDEX messages_by_expiry ON messages (team, expires_at) WHERE state = 'queued' AND expires_at IS NOT NULL`,
-    `CREATE INDEX messages_by_task ON messages (task_id) WHERE task_id IS NOT NULL`,
-    `CREATE INDEX open_tasks ON messages (recipient, sender) WHERE kind = 'task' AND outcome IS NULL`,
-    // Counting never reads the messages, so it costs the same with a million of them.
-    `CREATE TABLE tallies (
-      team INTEGER NOT NULL,
-      state TEXT NOT NULL,
-      member INTEGER NOT NULL,
-      sent INTEGER NOT NULL,
-      received INTEGER NOT NULL,
-      PRIMARY KEY (team, state, member)
-    ) STRICT, WITHOUT ROWID`,
-    `CREATE TRIGGER tally_insert AFTER INSERT ON messages BEGIN ${tally("NEW", 1)} END`,
-    `CREATE TRIGGER tally_update AFTER UPDATE OF state, recipient ON messages
+/** PostgreSQL counts a statement's rows at once, because each update of a tally leaves a dead row behind. */
+const tallyStatement = (event: string, references: string, changes: string): Array<string> => [
+  `CREATE FUNCTION tally_${event}() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+    INSERT INTO tallies (team, state, member, sent, received)
+    SELECT team, state, member, SUM(sent), SUM(received) FROM (${changes}) AS changed,
+      LATERAL (VALUES (0, 0, step), (sender, step, 0), (recipient, 0, step)) AS counted (member, sent, received)
+    GROUP BY team, state, member HAVING SUM(sent) <> 0 OR SUM(received) <> 0
+    ON CONFLICT (team, state, member)
+    DO UPDATE SET sent = tallies.sent + excluded.sent, received = tallies.received + excluded.received;
+    RETURN NULL;
+  END $$`,
+  `CREATE TRIGGER tally_${event} AFTER ${event} ON messages REFERENCING ${references}
+    FOR EACH STATEMENT EXECUTE FUNCTION tally_${event}()`,
+]
+const ADDED = "SELECT team, state, sender, recipient, 1 AS step FROM added"
+const REMOVED = "SELECT team, state, sender, recipient, -1 AS step FROM removed"
+
+/** A released migration never changes; add the next number instead. */
+const migrations = {
+  "1_init": run({
+    sqlite: [
+      ...tables({
+        serial: "INTEGER PRIMARY KEY",
+        integer: "INTEGER",
+        bytes: "BLOB",
+        numbered: "STRICT",
+        keyed: "STRICT, WITHOUT ROWID",
+        bySeq: "",
+      }),
+      `CREATE TRIGGER tally_insert AFTER INSERT ON messages BEGIN ${tally("NEW", 1)} END`,
+      `CREATE TRIGGER tally_update AFTER UPDATE OF state, recipient ON messages
       BEGIN ${tally("OLD", -1)} ${tally("NEW", 1)} END`,
-    `CREATE TRIGGER tally_delete AFTER DELETE ON messages BEGIN ${tally("OLD", -1)} END`,
-    `CREATE TABLE waits (
-      id TEXT PRIMARY KEY,
-      task TEXT NOT NULL,
-      asker INTEGER NOT NULL,
-      worker INTEGER NOT NULL,
-      host TEXT NOT NULL,
-      until INTEGER NOT NULL
-    ) STRICT, WITHOUT ROWID`,
-    `CREATE INDEX waits_by_asker ON waits (asker, task)`,
-    `CREATE TABLE contacts (sender INTEGER NOT NULL, recipient INTEGER NOT NULL, PRIMARY KEY (sender, recipient)) STRICT, WITHOUT ROWID`,
-    `CREATE TABLE consents (
-      team INTEGER NOT NULL,
-      from_workspace TEXT NOT NULL,
-      to_workspace TEXT NOT NULL,
-      PRIMARY KEY (team, from_workspace, to_workspace)
-    ) STRICT, WITHOUT ROWID`,
-    `CREATE TABLE approvals (
-      seq INTEGER PRIMARY KEY,
-      id TEXT NOT NULL UNIQUE,
-      team INTEGER NOT NULL,
-      kind TEXT NOT NULL,
-      state TEXT NOT NULL,
-      member INTEGER NOT NULL,
-      sender INTEGER NOT NULL,
-      host TEXT,
-      cwd TEXT,
-      created_at INTEGER NOT NULL,
-      expires_at INTEGER,
-      decided_by TEXT,
-      decided_at INTEGER,
-      answers TEXT NOT NULL,
-      questions TEXT NOT NULL,
-      detail TEXT NOT NULL
-    ) STRICT`,
-    `CREATE INDEX pending_approvals ON approvals (team) WHERE state = 'pending'`,
-    // Filled in the background, up to `search_progress.seq`. It holds terms only, and no text.
-    `CREATE VIRTUAL TABLE search USING fts5(terms, content = '', contentless_delete = 1, tokenize = 'ascii')`,
-    `CREATE TABLE search_progress AS SELECT 0 AS seq`,
-    `CREATE TABLE creations (
-      id TEXT PRIMARY KEY,
-      team INTEGER NOT NULL,
-      harness TEXT NOT NULL,
-      site TEXT,
-      cwd TEXT NOT NULL,
-      title TEXT NOT NULL,
-      access TEXT,
-      host TEXT,
-      member INTEGER,
-      error TEXT,
-      created_at INTEGER NOT NULL
-    ) STRICT, WITHOUT ROWID`,
-    `CREATE TABLE attempts (
-      id TEXT PRIMARY KEY,
-      team INTEGER NOT NULL,
-      member INTEGER NOT NULL,
-      native_id TEXT NOT NULL,
-      host TEXT,
-      mode TEXT NOT NULL,
-      state TEXT NOT NULL,
-      task INTEGER NOT NULL,
-      cancelled INTEGER NOT NULL,
-      call_id TEXT,
-      created_at INTEGER NOT NULL
-    ) STRICT, WITHOUT ROWID`,
-  ),
+      `CREATE TRIGGER tally_delete AFTER DELETE ON messages BEGIN ${tally("OLD", -1)} END`,
+      `CREATE VIRTUAL TABLE search USING fts5(terms, content = '', contentless_delete = 1, tokenize = 'ascii')`,
+    ],
+    pg: [
+      ...tables({
+        serial: "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
+        integer: "BIGINT",
+        bytes: "BYTEA",
+        numbered: "",
+        keyed: "WITH (fillfactor = 50)",
+        bySeq: ", seq",
+      }),
+      ...tallyStatement("insert", "NEW TABLE AS added", ADDED),
+      ...tallyStatement("update", "NEW TABLE AS added OLD TABLE AS removed", `${ADDED} UNION ALL ${REMOVED}`),
+      ...tallyStatement("delete", "OLD TABLE AS removed", REMOVED),
+      `CREATE TABLE search (rowid BIGINT PRIMARY KEY, terms TEXT NOT NULL)`,
+      `CREATE INDEX search_by_term ON search USING gin (string_to_array(terms, ' '))`,
+    ],
+  }),
 }
+
+export const FORMAT: number = Object.keys(migrations).length
+
+export const storedFormat = (sql: SqlClient.SqlClient): Effect.Effect<number, SqlError> =>
+  Effect.map(
+    sql<{ id: number | null }>`SELECT MAX(migration_id) AS id FROM ${sql(MIGRATIONS_TABLE)}`,
+    ([latest]) => latest?.id ?? 0,
+  )
+
+export const tooNew = (journal: string, format: number): SetupError =>
+  new SetupError({
+    message: `The journal ${journal} was written by a newer release (format ${format}; this one knows ${FORMAT}) and was left untouched. Upgrade Agent Relay, or use another journal.`,
+  })
+
+export const migrate = (sql: SqlClient.SqlClient): Effect.Effect<unknown, unknown> =>
+  Migrator.make({})({ loader: Migrator.fromRecord(migrations), table: MIGRATIONS_TABLE }).pipe(
+    Effect.provideService(SqlClient.SqlClient, sql),
+  )

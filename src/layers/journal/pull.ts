@@ -1,3 +1,4 @@
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import type { Mail, Mailboxes } from "../../services/Journal.ts"
@@ -29,19 +30,26 @@ export const putBack = ({ sql }: Store, batch: string): Work<void> =>
 export const makePull = (store: Store): Mailboxes["pull"] => {
   const { sql, team, write, writeWhenReady } = store
   /** Batches taken but not yet handed over. A replay removes its batch: after that it must not go back. */
-  const unconfirmed = new Set<string>()
+  const unconfirmed = new Map<string, object>()
 
-  const undo = (batch: string): Effect.Effect<void> =>
-    // If this fails too, the batch stays accepted, and a replay still gets it.
-    Effect.ignore(write((transaction) => (unconfirmed.has(batch) ? putBack(store, batch)(transaction) : Effect.void)))
-
-  return ({ gate, adopt, answering, batch, call, limit, waitMs }) => {
+  return (request) => {
+    const { gate, adopt, answering, batch, call, limit, waitMs } = request
+    const isUnconfirmed = (): boolean => unconfirmed.get(batch) === request
+    const confirm = Effect.sync(() => {
+      if (isUnconfirmed()) unconfirmed.delete(batch)
+    })
+    const restore = Effect.andThen(
+      write((transaction) => (isUnconfirmed() ? putBack(store, batch)(transaction) : Effect.void)),
+      confirm,
+    )
+    const undo = Effect.catch(restore, () => store.insist(restore))
     const take: Work<{ mail: Mail; replayed: boolean } | undefined> = Effect.fnUntraced(function* (transaction) {
+      // It is compared with times in the host's own history, so it is not the database's.
+      const calledAt = yield* Clock.currentTimeMillis
       const earlier = yield* sql<MessageRow>`SELECT ${messageColumns(sql)} FROM messages WHERE attempt = ${batch}`
       if (earlier.length > 0) {
         unconfirmed.delete(batch)
-        if (call)
-          yield* sql`UPDATE attempts SET call_id = ${call.callId}, created_at = ${transaction.now} WHERE id = ${batch}`
+        if (call) yield* sql`UPDATE attempts SET call_id = ${call.callId}, created_at = ${calledAt} WHERE id = ${batch}`
         return { mail: toMail(earlier), replayed: true }
       }
       if (adopt !== undefined) yield* forward(store, adopt, gate().recipient)(transaction)
@@ -57,12 +65,12 @@ export const makePull = (store: Store): Mailboxes["pull"] => {
       const taken = yield* sql<MessageRow>`
         UPDATE messages SET state = 'accepted', attempt = ${batch}, delivered_by = 'pull', settled_at = ${transaction.now}
         WHERE ${open} AND seq <= ${last.seq} RETURNING ${messageColumns(sql)}`
-      unconfirmed.add(batch)
+      unconfirmed.set(batch, request)
       if (call) {
         const { recipient } = gate()
         yield* sql`
           INSERT INTO attempts (id, team, member, native_id, mode, state, task, cancelled, call_id, created_at)
-          VALUES (${batch}, ${team}, ${recipient}, ${call.nativeId}, 'quiet', 'running', 0, 0, ${call.callId}, ${transaction.now})`
+          VALUES (${batch}, ${team}, ${recipient}, ${call.nativeId}, 'quiet', 'running', 0, 0, ${call.callId}, ${calledAt})`
         transaction.members.add(recipient)
       }
       return { mail: toMail(taken), replayed: false }
@@ -70,13 +78,10 @@ export const makePull = (store: Store): Mailboxes["pull"] => {
 
     const watched = adopt === undefined ? [gate().recipient] : [gate().recipient, adopt]
     return writeWhenReady(watched, waitMs, take, ({ replayed }) =>
-      replayed
-        ? Effect.void
-        : Effect.addFinalizer((exit) =>
-            (Exit.isSuccess(exit) ? Effect.void : undo(batch)).pipe(Effect.map(() => unconfirmed.delete(batch))),
-          ),
+      replayed ? Effect.void : Effect.addFinalizer((exit) => (Exit.isSuccess(exit) ? confirm : undo)),
     ).pipe(
-      Effect.tapError(() => Effect.sync(() => unconfirmed.delete(batch))),
+      // A commit whose reply was lost may stand all the same.
+      Effect.tapError(() => (isUnconfirmed() ? store.insist(restore) : Effect.void)),
       Effect.flatMap((pulled) => store.named(pulled?.mail ?? [])),
     )
   }

@@ -7,9 +7,15 @@ import type { MessageRecord } from "../../services/Message.ts"
 export const selectList = (fields: ReadonlyArray<string>): string =>
   fields.map((field) => `${camelToSnake(field)} AS "${field}"`).join(", ")
 
+/** No text column can hold a NUL: SQLite would end the text there, and PostgreSQL would fail the transaction. */
+export const storable = (value: unknown): unknown =>
+  typeof value === "string" ? value.replaceAll("\0", "\ufffd") : value
+
 export const toColumns = (record: object): Record<string, unknown> =>
   Object.fromEntries(
-    Object.entries(record).flatMap(([field, value]) => (value === undefined ? [] : [[camelToSnake(field), value]])),
+    Object.entries(record).flatMap(([field, value]) =>
+      value === undefined ? [] : [[camelToSnake(field), storable(value)]],
+    ),
   )
 
 export const draftFields = [

@@ -45,18 +45,34 @@ export const matching = (
   before: number,
   few: boolean,
 ): Fragment => {
-  const match = [...wanted.phrases.map((terms) => terms.join(" ")), ...wanted.parties.map(partyTerm)]
-    .map((phrase) => `"${phrase}"`)
-    .join(" ")
+  const phrases = [...wanted.phrases.map((terms) => terms.join(" ")), ...wanted.parties.map(partyTerm)]
   const [tables, order] = few ? ["messages CROSS JOIN search", "seq"] : ["search CROSS JOIN messages", "search.rowid"]
+  const matches = sql.onDialectOrElse({
+    // The index finds the terms, and the stored text shows that they are neighbours.
+    pg: () =>
+      sql.and([
+        sql`string_to_array(terms, ' ') @> string_to_array(${phrases.join(" ")}, ' ')`,
+        ...phrases
+          .filter((phrase) => phrase.includes(" "))
+          .map((phrase) => sql`strpos(' ' || terms, ${` ${phrase} `}) > 0`),
+      ]),
+    orElse: () => sql`search MATCH ${phrases.map((phrase) => `"${phrase}"`).join(" ")}`,
+  })
   return sql`
-    SELECT seq FROM ${sql.literal(tables)} ON search.rowid = messages.seq
-    WHERE search MATCH ${match} AND ${sql.literal(order)} < ${before} AND ${conditions} ORDER BY ${sql.literal(order)} DESC`
+    SELECT seq FROM ${sql.literal(tables)} WHERE search.rowid = messages.seq
+    AND ${matches} AND ${sql.literal(order)} < ${before} AND ${conditions} ORDER BY ${sql.literal(order)} DESC`
 }
+
+/** For text that gives no term. No index serves it. */
+export const containing = ({ sql }: Store, text: string): Fragment =>
+  sql.onDialectOrElse({
+    pg: () => sql`position(${Buffer.from(text)} IN body) > 0`,
+    orElse: () => sql`instr(body, ${Buffer.from(text)}) > 0`,
+  })
 
 /** Takes removed mail out of the index. SQLite reuses the numbers of the newest rows, so the index may have to step back. */
 export const forget = ({ sql }: Store, seqs: ReadonlyArray<number>): Effect.Effect<unknown, SqlError> =>
   Effect.andThen(
     sql`DELETE FROM search WHERE ${sql.in("rowid", seqs)}`,
-    sql`UPDATE search_progress SET seq = MIN(seq, (SELECT COALESCE(MAX(seq), 0) FROM messages))`,
+    sql`UPDATE search_progress SET seq = newest FROM (SELECT COALESCE(MAX(seq), 0) AS newest FROM messages) AS mail WHERE seq > newest`,
   )

@@ -66,21 +66,23 @@ export interface Writer {
     work: Work<A | undefined>,
     committed: (value: A) => Effect.Effect<void, never, R>,
   ) => Effect.Effect<A | undefined, JournalError, R>
-  /** Tries the parked jobs again, after a change that this writer did not make. */
-  readonly retryParked: () => void
+  /** Tries parked jobs again, those of `members` or all, after a change that this writer did not make. */
+  readonly retryParked: (members?: Iterable<MemberKey>) => void
 }
 
 /** One fiber commits whatever is waiting as one transaction. No job's failure fails another. */
 export const makeWriter = Effect.fnUntraced(function* (
   afterCommit: (transaction: Transaction) => Effect.Effect<void>,
 ): Effect.fn.Return<Writer, never, Database | Scope.Scope> {
-  const { sql, explain, damage } = yield* Database
+  const { sql, begin, skewMs, explain, damage } = yield* Database
   const clock = yield* Clock.Clock
   const pending: Array<Job> = []
   const parked = new Map<MemberKey, Set<Job>>()
   const hasWork = Latch.makeUnsafe()
   let closed = false
-  let stale = false
+  /** Members whose parked jobs are due. A job that is running now parks before this is read. */
+  const stale = new Set<MemberKey>()
+  let allStale = false
 
   const enqueue = (job: Job): void => {
     if (closed || pending.length >= MAX_PENDING || damage()) {
@@ -110,8 +112,9 @@ export const makeWriter = Effect.fnUntraced(function* (
 
   /** Savepoints slow every send, so only a batch in which a job has failed is run with them. */
   const runBatch = Effect.fnUntraced(function* (batch: Array<Job>, isolated: boolean) {
+    yield* begin
     const transaction: Transaction = {
-      now: clock.currentTimeMillisUnsafe(),
+      now: clock.currentTimeMillisUnsafe() + skewMs(),
       members: new Set(),
       roster: false,
       expiry: false,
@@ -178,12 +181,13 @@ export const makeWriter = Effect.fnUntraced(function* (
   )
   yield* Effect.gen(function* () {
     while (true) {
-      if (pending.length === 0 && !stale) hasWork.closeUnsafe()
+      if (pending.length === 0 && !allStale && stale.size === 0) hasWork.closeUnsafe()
       yield* hasWork.await
       // The batch is whatever arrives in this turn of the event loop. There is no timer.
       yield* Effect.yieldNow
-      if (stale) pending.push(...[...parked.keys()].flatMap(unpark))
-      stale = false
+      if (allStale || stale.size > 0) pending.push(...[...(allStale ? parked.keys() : stale)].flatMap(unpark))
+      allStale = false
+      stale.clear()
       if (pending.length > 0) yield* commitPending
     }
   }).pipe(Effect.withTracerEnabled(false), Effect.forkScoped)
@@ -215,8 +219,9 @@ export const makeWriter = Effect.fnUntraced(function* (
           return value
         }),
       ),
-    retryParked: () => {
-      stale = true
+    retryParked: (members) => {
+      allStale ||= members === undefined
+      for (const member of members ?? []) stale.add(member)
       hasWork.openUnsafe()
     },
   }

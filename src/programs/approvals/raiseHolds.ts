@@ -25,8 +25,9 @@ export const raiseHolds: Effect.Effect<never, JournalError, WorldServices | Scop
   let everyone = true
   let anyHeld = false
   const touched = new Set<MemberKey>()
+  const isLocal = (key: MemberKey): boolean => roster.has(key) && !roster.byKey(key).remote
   const canHold = (key: MemberKey): boolean =>
-    roster.has(key) && (roster.byKey(key).delivery === "push" || requiredTrust(roster.byKey(key)) > Trust.stranger)
+    isLocal(key) && (roster.byKey(key).delivery === "push" || requiredTrust(roster.byKey(key)) > Trust.stranger)
 
   yield* journal.subscribe(({ members, requests }) => {
     everyone ||= requests
@@ -36,7 +37,9 @@ export const raiseHolds: Effect.Effect<never, JournalError, WorldServices | Scop
 
   while (true) {
     const current = yield* world
-    const pending = (yield* approvals.list("pending", MAX_PENDING)).filter(({ host }) => host === null)
+    const pending = (yield* approvals.list("pending", MAX_PENDING)).filter(
+      ({ host, member }) => host === null && isLocal(member),
+    )
     const keys = new Set([...touched, ...pending.map(({ member }) => member)])
     touched.clear()
     if (everyone) {
@@ -46,7 +49,7 @@ export const raiseHolds: Effect.Effect<never, JournalError, WorldServices | Scop
     }
 
     const wanted = new Set<string>()
-    for (const member of [...keys].filter((key) => roster.has(key)).map((key) => roster.byKey(key))) {
+    for (const member of [...keys].filter(isLocal).map((key) => roster.byKey(key))) {
       const gate = member.delivery === "push" ? pushGate(current, member) : pullGate(member)
       for (const { hold, sender, firstId } of member.gone === null ? yield* journal.guards.held(gate) : []) {
         const id = messageId("hold", hold, firstId)

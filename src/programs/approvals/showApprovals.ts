@@ -45,7 +45,7 @@ export const showApprovals = Effect.fnUntraced(function* (
     const wanted = new Set<string>()
     for (const approval of pending.toReversed()) {
       const venue = venueOf(current, harness, approval)
-      if (venue?.holder !== current.processes.self) continue
+      if (venue === undefined || venue.remote || venue.holder !== current.processes.self) continue
       wanted.add(approval.id)
       yield* FiberMap.run(shown, approval.id, show(approval, venue), { onlyIfMissing: true })
     }

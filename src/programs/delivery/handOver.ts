@@ -1,3 +1,4 @@
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import type { JournalError } from "../../services/Errors.ts"
 import { type Conversation, Unreachable } from "../../services/Harness.ts"
@@ -40,7 +41,8 @@ export const handOver = Effect.fn("relay.deliver")(function* (
     task: batch[0]?.kind === "task" ? 1 : 0,
     cancelled: 0,
     callId: null,
-    createdAt: current.now,
+    // It is compared with times in the host's own history, so it is not the database's.
+    createdAt: yield* Clock.currentTimeMillis,
   }
   const { id } = attempt
   // The claim commits first, so a crash below cannot cause a blind resend.

@@ -1,4 +1,3 @@
-import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { JournalError } from "../../services/Errors.ts"
@@ -18,7 +17,7 @@ export const expireMail: Chore = Effect.gen(function* () {
   yield* journal.subscribe(({ expiry }) => expiry && changed.raise())
   while (true) {
     const next = (yield* journal.mail.nextExpiry) ?? Infinity
-    const now = yield* Clock.currentTimeMillis
+    const now = journal.now()
     if (next > now) {
       yield* changed.waitAtMost(Math.min(next - now, LONGEST_SLEEP_MS))
     } else {

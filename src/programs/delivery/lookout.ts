@@ -65,7 +65,9 @@ export const makeLookout = Effect.fnUntraced(function* (): Effect.fn.Return<
     const keyOf = (nativeId: string): MemberKey => roster.byNativeId(harness.name, nativeId)?.key ?? -1
     return {
       known: () =>
-        roster.members.filter((member) => member.harness === harness.name && member.site === (harness.site ?? null)),
+        roster.members.filter(
+          (member) => !member.remote && member.harness === harness.name && member.site === (harness.site ?? null),
+        ),
       seen: (sighting) => {
         note(harness, sighting)
         due.raise()

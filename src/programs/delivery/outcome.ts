@@ -1,4 +1,3 @@
-import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import { Settings } from "../../services/Config.ts"
 import type { JournalError } from "../../services/Errors.ts"
@@ -29,7 +28,7 @@ export const recordOutcome = Effect.fnUntraced(function* (
     return yield* journal.attempts.confirm(attempt.id, callId, yield* conversation.lostResult({ ...attempt, callId }))
   }
   const turn = yield* conversation.outcome(attempt)
-  const now = yield* Clock.currentTimeMillis
+  const now = (yield* Journal).now()
   const joined = attempt.task && turn.sharedWith.length > 0 ? yield* journal.attempts.mailOf(turn.sharedWith) : []
 
   /** The asker's own later input does not make a turn shared. Anyone else's does. */

@@ -56,7 +56,7 @@ export const create: Handler<"create"> = Effect.fnUntraced(function* (caller, { 
     params.title?.trim() ??
     task?.trim().split("\n", 1)[0]?.slice(0, MAX_DERIVED_TITLE).toWellFormed() ??
     `For ${creator.id}`
-  const id = requestId === undefined ? freshMessageId(now) : messageId("create", creator.key, requestId)
+  const id = requestId === undefined ? freshMessageId(now) : messageId("create", creator.uid, requestId)
 
   const earlier = yield* journal.creations.get(id)
   if (earlier && (earlier.harness !== harness || earlier.cwd !== cwd || earlier.title !== title)) {

@@ -32,7 +32,7 @@ export const inbox: Handler<"inbox"> = Effect.fnUntraced(function* (caller, para
     gate: () => pullGate(journal.roster.byKey(member.key)),
     adopt: shared?.key,
     call: traceableCall(caller),
-    batch: `pull-${params.requestId === undefined ? randomUUID() : messageId("pull", member.key, params.requestId)}`,
+    batch: `pull-${params.requestId === undefined ? randomUUID() : messageId("pull", member.uid, params.requestId)}`,
     limit: params.limit ?? DEFAULT_INBOX_LIMIT,
     waitMs: params.waitMs ?? 0,
   })

@@ -33,6 +33,7 @@ const MemberRow = ({ member, selected, onSelect }: Selection & { member: Member 
         <bdi>{name}</bdi>
         <small className="lamp" data-tone={paused ? "warn" : presenceTone[presence]}>
           {paused ? text.paused : text.presence[presence]} · {text.harness[member.harness]}
+          {member.machine && ` · ${member.machine}`}
         </small>
       </button>
       {member.delivery === "push" && (

@@ -11,6 +11,7 @@ export interface Exit {
 }
 
 export interface ChildOptions {
+  user?: { uid: number; gid: number } | undefined
   cwd: string
   env: Env
   /** Gives the child its own process group, so that signals reach the program behind a launcher. */
@@ -24,8 +25,12 @@ const STOP_GRACE_MS = 15_000
 const killers = new Set<() => void>()
 process.once("exit", () => killers.forEach((kill) => kill()))
 
-export async function startChild(command: string, args: readonly string[], { cwd, env, group = false }: ChildOptions) {
-  const child = spawn(command, args, { cwd, env, detached: group })
+export async function startChild(
+  command: string,
+  args: readonly string[],
+  { cwd, env, user, group = false }: ChildOptions,
+) {
+  const child = spawn(command, args, { cwd, env, detached: group, ...user })
   await once(child, "spawn")
   const pid = child.pid!
   const printed = { stdout: "", stderr: "", both: "" }
