@@ -12,12 +12,11 @@ import { asTable, type Table } from "./formats.ts"
 import { clientMembers, codexMemberOf, type Membership, membership } from "./members.ts"
 import { type Contents, inCopy, keepCopy, keepNode, keepTarball, ownCommand, ownContents } from "./ownCopy.ts"
 import { attempt, carryOut, type Plan } from "./plan.ts"
-import { addBundle, CODEX_MODE_ROW, RELAY_ROW, rowsOf, withRowEnabled } from "./profile.ts"
+import { addBundle, CODEX_MODE_ROW, RELAY_ROW, withRowEnabled } from "./profile.ts"
 import { commandLine } from "./programs.ts"
 import { clientServers, codexServers, entryIn, register, type ServerList } from "./serverEntry.ts"
 import { absolute, bridgeUrlAt, knownConfig, type Places, type Site, surveyed } from "./site.ts"
 import { linkSkill, skillNotes } from "./skill.ts"
-import { yaml } from "./yaml.ts"
 
 interface Options extends Places {
   readonly dryRun: boolean
@@ -43,11 +42,6 @@ const wantedConfig = (
     ...(added.length > 0 && { externalMembers: [...(config.externalMembers ?? []), ...added] }),
   }
 }
-
-const hasCodexMode = (contents: Contents): boolean =>
-  rowsOf(yaml.parse(String(contents.get("cordis.patch.yml")))).some(({ insert }) =>
-    rowsOf(insert).some(({ id }) => id === CODEX_MODE_ROW),
-  )
 
 const intoProfile = (
   { home, profile, configFile }: Site,
@@ -84,7 +78,7 @@ const planSetup = (site: Site, config: RelayConfig, options: Options) => {
   const members = [codexMember, ...others]
   const added = members.flatMap(({ missing }) => missing)
   const wanted = wantedConfig(site, config, options.port, added)
-  const codexMode = options.codexMode && dsh !== undefined && hasCodexMode(contents)
+  const codexMode = options.codexMode && dsh !== undefined
   const connect = (list: ServerList, { tokenFile }: Membership): Plan =>
     register(home, list, {
       command: node,
@@ -149,7 +143,7 @@ export const setup = Effect.fnUntraced(function* (options: Options) {
   yield* carryOut([...plan, ...daemon], options.dryRun)
   for (const note of skillNotes(site)) print(note)
   if (options.codexMode && !codexMode) {
-    print(`Codex mode is not enabled: ${site.dsh ? `this bundle has no row ${CODEX_MODE_ROW}` : "it needs DSH"}.`)
+    print("Codex mode is not enabled: it needs DSH.")
   }
   if (options.dryRun) return
   const steps = nextSteps(site, options, ownCommand(site.home, node), needed && !start)
