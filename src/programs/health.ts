@@ -1,4 +1,4 @@
-import type { Status } from "../services/Operations.ts"
+import type { Status } from "../services/Status.ts"
 import { codexState, type World } from "./presence.ts"
 
 /** The settings for which live hosts hold different values. Only the lock holder's count for the bridge and Codex. */

@@ -1,12 +1,10 @@
 import * as Context from "effect/Context"
 import * as Schema from "effect/Schema"
 import { ATTACHED_THREAD, OPERATOR, OWN_THREAD } from "./Member.ts"
+import { between, key } from "./parameters.ts"
 import { TOKEN_PATTERN } from "./Tokens.ts"
 
-const key = Schema.optionalKey
 const Text = Schema.NonEmptyString
-const between = (minimum: number, maximum: number): Schema.Int =>
-  Schema.Int.check(Schema.isBetween({ minimum, maximum }))
 
 /** Codex refuses longer input, and the envelope needs some of it. */
 export const CODEX_MAX_BODY_BYTES = 1_000_000

@@ -4,6 +4,8 @@ import { Approval } from "./Approval.ts"
 import { MemberName, Token } from "./Config.ts"
 import { Member, Policy } from "./Member.ts"
 import { Counts, Kind, Message, MessageHeader, Mode, State } from "./Message.ts"
+import { between, Body, Ids, key, line, Name, Nothing, Query, RequestId } from "./parameters.ts"
+import { Status } from "./Status.ts"
 
 /** One thing that a caller can ask of the relay. Every interface is a projection of these. */
 export interface Operation {
@@ -22,47 +24,6 @@ export interface Operation {
 export const MAX_WAIT_MS = 300_000
 /** Under the 60 s after which most clients give a tool call up. */
 export const DEFAULT_WAIT_MS = 45_000
-export const MAX_RECIPIENTS = 1000
-
-const key = Schema.optionalKey
-const between = (minimum: number, maximum: number): Schema.Int =>
-  Schema.Int.check(Schema.isBetween({ minimum, maximum }))
-const line = (maxLength: number): Schema.String =>
-  Schema.String.check(
-    Schema.makeFilter((text) => {
-      if (text.length > maxLength) return `Expected at most ${maxLength} characters`
-      return /\p{Cc}/u.test(text.trim()) ? "Expected one line of text" : true
-    }),
-  )
-const filled = Schema.makeFilter<string>((text) => /\S/.test(text) || "Expected some text, but it is empty")
-const Name = line(512).check(filled)
-const Body = Schema.String.check(filled)
-const Query = key(line(512))
-const Ids = Schema.Array(Name).check(
-  Schema.makeFilter(
-    (ids) => (ids.length > 0 && ids.length <= MAX_RECIPIENTS) || `Expected 1 to ${MAX_RECIPIENTS} entries`,
-  ),
-)
-const RequestId = key(Name.annotate({ description: "Repeat it to retry safely" }))
-const Nothing = Schema.Struct({})
-
-const CodexState = Schema.Struct({
-  state: Schema.Literals(["connected", "waiting", "unauthenticated"]),
-  reason: Schema.optional(Schema.String),
-  command: Schema.optional(Schema.String),
-})
-
-export const Status = Schema.Struct({
-  self: Schema.String,
-  counts: Counts,
-  codex: CodexState,
-  bridgeUrl: Schema.optional(Schema.String),
-  paused: Schema.optional(Schema.Boolean),
-  /** Each supervised fiber: `running`, or why it is being restarted. */
-  fibers: Schema.Record(Schema.String, Schema.String),
-  warnings: Schema.Array(Schema.String),
-})
-export type Status = typeof Status.Type
 
 const Thread = Schema.Struct({
   id: Schema.String,
@@ -100,6 +61,7 @@ export const operations = {
       id: Schema.String,
       outcome: Schema.Literals(["answered", "failed", "pending"]),
       answer: Schema.optional(Schema.String),
+      alreadyRead: Schema.optional(Schema.Boolean),
       reason: Schema.optional(Schema.String),
     }),
   },

@@ -32,8 +32,8 @@ export function startTraffic(relay: Callers, recipients: string[], random: Rando
       if (kind === "task" && random.chance(0.5)) {
         const asking = persistently(() => relay.alice("ask", { to, body, timeoutMs: 1500, requestId: body }))
         asks.push(
-          asking.then(({ id, outcome }) =>
-            sent.push({ id, to, mode: "ask", kind, answeredInCall: outcome !== "pending" }),
+          asking.then(({ id, outcome, alreadyRead }) =>
+            sent.push({ id, to, mode: "ask", kind, answeredInCall: outcome !== "pending" && !alreadyRead }),
           ),
         )
         continue

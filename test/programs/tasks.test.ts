@@ -24,6 +24,14 @@ describe("asks", () => {
     expect(yield* bodies(alice)).toEqual([])
   })
 
+  scenario("say so when a retry repeats an answer that the inbox has given", function* ({ alice, bob }) {
+    const ask = alice.ask({ to: "bob", body: "work", requestId: "r", timeoutMs: 0 })
+    const { id } = yield* ask
+    yield* bob.send({ to: "alice", body: "done", replyTo: (yield* taken(bob)).id })
+    expect(yield* bodies(alice)).toEqual(["done"])
+    expect(yield* ask).toEqual({ id, outcome: "answered", answer: "done", alreadyRead: true })
+  })
+
   scenario("are not ended by progress, and keep their answer from a waiting inbox", function* ({ alice, bob }) {
     const ask = yield* asking(alice, { to: "bob", body: "work", requestId: "r" })
     const task = yield* taken(bob)

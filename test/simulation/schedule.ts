@@ -61,10 +61,10 @@ export const runSchedule = (seed: number) =>
           const body = `${to} ${count}`
           if (kind === "task" && mode === "followup" && random.chance(0.5)) {
             const timeoutMs = random.pick([100, 3000])
-            const { id, outcome } = yield* persistently("alice", (client) =>
+            const { id, outcome, alreadyRead } = yield* persistently("alice", (client) =>
               client.ask({ to, body, timeoutMs, requestId: body }),
             )
-            sent.push({ id, to, mode, kind, answeredInCall: outcome !== "pending" })
+            sent.push({ id, to, mode, kind, answeredInCall: outcome !== "pending" && !alreadyRead })
             continue
           }
           const header = yield* persistently("alice", (client) =>

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs"
 import { join } from "node:path"
 import type { Member, Message, MessageHeader, Method, Params, Result } from "../../src/index.ts"
-import type { Status } from "../../src/services/Operations.ts"
+import type { Status } from "../../src/services/Status.ts"
 import { bridge } from "./hosts/serve.ts"
 import { until } from "./hosts/wait.ts"
 

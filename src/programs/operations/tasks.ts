@@ -23,7 +23,7 @@ const resultWithout = (current: World, task: MessageRecord, outcome: MessageReco
   const { id } = task
   if (task.outcome === CANCELLED) return { id, outcome: "failed", reason: "The task was cancelled." }
   // A retry, after the caller has read the outcome in its inbox.
-  if (outcome?.deliveredBy === "pull") return resultOf(id, outcome)
+  if (outcome?.deliveredBy === "pull") return { ...resultOf(id, outcome), alreadyRead: true }
   if (outcome?.deliveredBy === "push")
     return { id, outcome: "pending", reason: `The answer has arrived as the message ${outcome.id}.` }
   const why = headerView(current, outcome ?? task).waitingFor ?? "The recipient has the task, and has not answered yet."

@@ -1,6 +1,6 @@
 import { type ReactElement, type ReactNode, useCallback, useRef, useState } from "react"
 import type { Message } from "../../services/Message.ts"
-import type { Status } from "../../services/Operations.ts"
+import type { Status } from "../../services/Status.ts"
 import type { Call } from "../call.ts"
 import { usePolled } from "../polling.ts"
 import { type Session, SessionContext } from "../session.ts"

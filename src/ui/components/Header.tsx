@@ -1,5 +1,5 @@
 import type { ReactElement, ReactNode } from "react"
-import type { Status } from "../../services/Operations.ts"
+import type { Status } from "../../services/Status.ts"
 import { useSession } from "../session.ts"
 import { useText } from "../text/index.ts"
 import { Logo } from "./Frame.tsx"

@@ -1,0 +1,20 @@
+import * as Schema from "effect/Schema"
+import { Counts } from "./Message.ts"
+
+const CodexState = Schema.Struct({
+  state: Schema.Literals(["connected", "waiting", "unauthenticated"]),
+  reason: Schema.optional(Schema.String),
+  command: Schema.optional(Schema.String),
+})
+
+export const Status = Schema.Struct({
+  self: Schema.String,
+  counts: Counts,
+  codex: CodexState,
+  bridgeUrl: Schema.optional(Schema.String),
+  paused: Schema.optional(Schema.Boolean),
+  /** Each supervised fiber: `running`, or why it is being restarted. */
+  fibers: Schema.Record(Schema.String, Schema.String),
+  warnings: Schema.Array(Schema.String),
+})
+export type Status = typeof Status.Type
