@@ -4,7 +4,7 @@ import { Approval } from "./Approval.ts"
 import { MemberName, Token } from "./Config.ts"
 import { Member, Policy } from "./Member.ts"
 import { Counts, Kind, Message, MessageHeader, Mode, State } from "./Message.ts"
-import { between, Body, Ids, key, line, Name, Nothing, Query, RequestId } from "./parameters.ts"
+import { between, Body, filled, Ids, key, line, Name, Nothing, Query, RequestId } from "./parameters.ts"
 import { Status } from "./Status.ts"
 
 /** One thing that a caller can ask of the relay. Every interface is a projection of these. */

@@ -14,7 +14,7 @@ export const line = (maxLength: number): Schema.String =>
       return /\p{Cc}/u.test(text.trim()) ? "Expected one line of text" : true
     }),
   )
-const filled = Schema.makeFilter<string>((text) => /\S/.test(text) || "Expected some text, but it is empty")
+export const filled = Schema.makeFilter<string>((text) => /\S/.test(text) || "Expected some text, but it is empty")
 export const Name = line(512).check(filled)
 export const Body = Schema.String.check(filled)
 export const Query = key(line(512))
