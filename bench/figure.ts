@@ -12,7 +12,15 @@ export interface Measured extends Pair<number> {
   target?: Target
 }
 
-export type Figure = Measured | { name: string; notMeasured: string }
+/** A figure that has a bound of its own, and no baseline. */
+export interface Bounded {
+  name: string
+  unit: string
+  relay: number
+  limit: number
+}
+
+export type Figure = Measured | Bounded | { name: string; notMeasured: string }
 
 /** Starts what it needs, measures it and stops it. */
 export type Row = () => Promise<Figure[]>

@@ -1,5 +1,6 @@
 // The real DSH and the real Codex behind one interface, each with a relay and a scripted model.
 import { randomUUID } from "node:crypto"
+import type { Caller } from "../test/support/callers.ts"
 import type { DshMessage } from "../test/support/hosts/dshClient.ts"
 import { realCodex } from "../test/support/realCodex.ts"
 import { realDsh } from "../test/support/realDsh.ts"
@@ -9,6 +10,8 @@ import { keepAlive } from "./load.ts"
 export interface Host {
   name: string
   bridgeUrl: string
+  relayPid: number
+  operator: Caller
   script: Script
   /** Gives the native id of a new conversation that the relay knows. */
   open: (title: string) => Promise<string>
@@ -26,6 +29,8 @@ export async function withDsh<T>(use: (host: Host) => Promise<T>): Promise<T> {
     return await use({
       name: "DSH",
       bridgeUrl: await dsh.listening(),
+      relayPid: dsh.host().pid,
+      operator: dsh.operator,
       script: dsh.script,
       async open(title) {
         const { nativeId } = await dsh.open(title)
@@ -60,6 +65,8 @@ export async function withCodex<T>(use: (host: Host) => Promise<T>): Promise<T> 
     return await use({
       name: "Codex",
       bridgeUrl: relay.url,
+      relayPid: relay.pid,
+      operator: codex.operator,
       script: codex.script,
       // Starting a thread subscribes the client that later prompts it.
       async open(title) {

@@ -1,10 +1,14 @@
 // Measures the built relay beside its baseline. Usage: node bench/main.ts [row names...]
 import type { Figure, Row } from "./figure.ts"
 import { report } from "./report.ts"
+import { backlog } from "./rows/backlog.ts"
 import { companion } from "./rows/companion.ts"
+import { idle, sustained } from "./rows/footprint.ts"
+import { history } from "./rows/history.ts"
 import { acknowledgement, waitingInbox } from "./rows/latency.ts"
 import { machines } from "./rows/machines.ts"
 import { patch } from "./rows/patch.ts"
+import { dshBoot, statusCommand } from "./rows/starts.ts"
 import { sends, sendsWithSlowFsync } from "./rows/throughput.ts"
 import { wake } from "./rows/wake.ts"
 
@@ -15,6 +19,12 @@ const rows = new Map<string, Row>([
   ["inbox", waitingInbox],
   ["wake", wake],
   ["companion", companion],
+  ["status", statusCommand],
+  ["boot", dshBoot],
+  ["history", history],
+  ["backlog", backlog],
+  ["idle", idle],
+  ["sustained", sustained],
   ["patch", patch],
   ["machines", machines],
 ])

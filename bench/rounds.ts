@@ -1,8 +1,22 @@
 import type { Pair } from "./figure.ts"
 
-export function median(samples: readonly number[]): number {
-  if (samples.length === 0) throw new Error("no samples to take a median of")
-  return Float64Array.from(samples).sort()[Math.ceil(samples.length / 2) - 1]!
+export function quantile(samples: readonly number[], share: number): number {
+  if (samples.length === 0) throw new Error("no samples to take a quantile of")
+  return Float64Array.from(samples).sort()[Math.ceil(samples.length * share) - 1]!
+}
+
+export const median = (samples: readonly number[]): number => quantile(samples, 0.5)
+
+export async function timed<T>(call: () => Promise<T>) {
+  const startedAt = performance.now()
+  const result = await call()
+  return { result, startedAt, tookMs: performance.now() - startedAt }
+}
+
+export async function p50Ms(call: () => Promise<unknown>, calls: number): Promise<number> {
+  const times: number[] = []
+  while (times.length < calls) times.push((await timed(call)).tookMs)
+  return median(times)
 }
 
 export const medians = <T>(samples: Pair<T[]>, valueOf: (sample: T) => number): Pair<number> => ({

@@ -11,9 +11,18 @@ const member = (id: string) => ({ id, token: randomBytes(16).toString("hex") })
 export const sender = member("sender")
 export const recipient = member("recipient")
 
+// Nobody reads the recipient's mail while sends are counted.
+export const relayConfig = { externalMembers: [sender, recipient], maxQueuedPerMember: 1_000_000 }
+
+export const homesIn = (dir: string) => ({
+  HOME: dir,
+  TMPDIR: dir,
+  DSH_HOME: join(dir, "dsh"),
+  CODEX_HOME: join(dir, "codex"),
+})
+
 export async function withRelay<T>(use: (relay: Serve) => Promise<T>, env?: Env): Promise<T> {
-  // Nobody reads the recipient's mail while sends are counted.
-  const relay = await startServe({ externalMembers: [sender, recipient], maxQueuedPerMember: 1_000_000 }, { env })
+  const relay = await startServe(relayConfig, { env })
   try {
     return await use(relay)
   } catch (cause) {

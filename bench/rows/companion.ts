@@ -4,9 +4,9 @@ import { type ChildOptions, startChild } from "../../test/support/hosts/child.ts
 import { builtFile } from "../../test/support/hosts/paths.ts"
 import type { Row } from "../figure.ts"
 import { interleave, medians } from "../rounds.ts"
-import { rssMiB } from "../rss.ts"
+import { rssMiB } from "../usage.ts"
 import { withScratchDir } from "../scratch.ts"
-import { sender, withRelay } from "../servers.ts"
+import { homesIn, sender, withRelay } from "../servers.ts"
 
 const START_TIMEOUT_MS = 10_000
 const HELLO = { protocolVersion: "2025-06-18", capabilities: {}, clientInfo: { name: "bench", version: "0.0.0" } }
@@ -14,8 +14,10 @@ const HELLO = { protocolVersion: "2025-06-18", capabilities: {}, clientInfo: { n
 export const companion: Row = () =>
   withRelay((relay) =>
     withScratchDir(async (dir) => {
-      const homes = { HOME: dir, TMPDIR: dir, DSH_HOME: join(dir, "dsh"), CODEX_HOME: join(dir, "codex") }
-      const options = { cwd: dir, env: { ...homes, AGENT_RELAY_URL: relay.url, AGENT_RELAY_TOKEN: sender.token } }
+      const options = {
+        cwd: dir,
+        env: { ...homesIn(dir), AGENT_RELAY_URL: relay.url, AGENT_RELAY_TOKEN: sender.token },
+      }
       const companionArgs = [builtFile("mcp.mjs")]
       const { results } = await listTools(companionArgs, options)
       const bareArgs = [join(import.meta.dirname, "../baseline/bareCompanion.mjs"), JSON.stringify(results)]

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto"
 import { setTimeout as sleep } from "node:timers/promises"
 import type { Row } from "../figure.ts"
 import { connect, connectSender, load } from "../load.ts"
-import { interleave, median, medians } from "../rounds.ts"
+import { interleave, median, medians, timed } from "../rounds.ts"
 import { recipient, withServers } from "../servers.ts"
 
 const SENDS_PER_ROUND = 200
@@ -46,15 +46,13 @@ export async function sendToInboxMs(writer: ReturnType<typeof connectSender>, re
     reading.then((reply) => ({ reply, at: performance.now() })),
     timeAfterPause(writer.send),
   ])
-  checkDelivered(sent.reply, inbox.reply)
+  checkDelivered(sent.result, inbox.reply)
   return inbox.at - sent.startedAt
 }
 
 export async function timeAfterPause<T>(send: () => Promise<T>) {
   await sleep(PAUSE_MS)
-  const startedAt = performance.now()
-  const reply = await send()
-  return { reply, startedAt, tookMs: performance.now() - startedAt }
+  return timed(send)
 }
 
 function checkDelivered(sendReply: string, inboxReply: string): void {

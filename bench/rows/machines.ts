@@ -8,7 +8,7 @@ import { type Serve, startServe } from "../../test/support/hosts/serve.ts"
 import type { Figure, Row } from "../figure.ts"
 import { BODY, closedLoop, connect, connectSender, load } from "../load.ts"
 import { interleave, median, medians } from "../rounds.ts"
-import { recipient, sender } from "../servers.ts"
+import { recipient, relayConfig } from "../servers.ts"
 import { repeat, sendToInboxMs, timeAfterPause } from "./latency.ts"
 
 const CLIENTS = 64
@@ -22,7 +22,7 @@ export const machines: Row = async () => {
   const bare = ManagedRuntime.make(PgClient.layer({ url: Redacted.make(server.url), maxConnections: BARE_CONNECTIONS }))
   const hosts: Serve[] = []
   const growTo = async (count: number) => {
-    const config = { journalUrl: server.url, externalMembers: [sender, recipient], maxQueuedPerMember: 1_000_000 }
+    const config = { ...relayConfig, journalUrl: server.url }
     while (hosts.length < count) hosts.push(await startServe(config))
   }
   try {

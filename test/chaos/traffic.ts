@@ -17,7 +17,7 @@ export const persistently = <A>(call: () => Promise<A>): Promise<A> =>
   )
 
 /** Steady mail from alice to each recipient, while alice and bob keep reading their inboxes. */
-export function startTraffic(relay: Callers, recipients: string[], random: Random) {
+export function startTraffic(relay: Callers, recipients: string[], random: Random, label = "run") {
   const sent: Sent[] = []
   const pulled = { alice: [] as Message[], bob: [] as Message[] }
   const asks: Promise<unknown>[] = []
@@ -28,7 +28,7 @@ export function startTraffic(relay: Callers, recipients: string[], random: Rando
     for (let count = 0; sending && count < MAX_MESSAGES_EACH; count++) {
       const mode = random.chance(0.15) ? "steer" : "followup"
       const kind = to !== "bob" && random.chance(0.15) ? "task" : "message"
-      const body = `${to} ${count}`
+      const body = `${label} ${to} ${count}`
       if (kind === "task" && random.chance(0.5)) {
         const asking = persistently(() => relay.alice("ask", { to, body, timeoutMs: 1500, requestId: body }))
         asks.push(
@@ -48,7 +48,7 @@ export function startTraffic(relay: Callers, recipients: string[], random: Rando
   const readers = (["alice", "bob"] as const).map(async (member) => {
     for (let count = 0, last = false; ; count++, last = !reading) {
       const { messages } = await persistently(() =>
-        relay[member]("inbox", { waitMs: 500, limit: 1000, requestId: `pull ${count}` }),
+        relay[member]("inbox", { waitMs: 500, limit: 1000, requestId: `${label} pull ${count}` }),
       )
       pulled[member].push(...messages)
       if (last && messages.length === 0) return
