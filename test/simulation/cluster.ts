@@ -11,6 +11,7 @@ import { Database } from "../../src/layers/journal/Database.ts"
 import { open, sqliteDialect } from "../../src/layers/journal/SqliteDatabase.ts"
 import { core } from "../../src/layers/Relay.ts"
 import * as DshAgents from "../../src/plugin/DshAgents.ts"
+import { makeListeners, until } from "../../src/programs/listeners.ts"
 import { CodexTransport } from "../../src/services/CodexTransport.ts"
 import { JournalError } from "../../src/services/Errors.ts"
 import { Unreachable } from "../../src/services/Harness.ts"
@@ -54,6 +55,7 @@ export const makeCluster = Effect.fnUntraced(function* (
   const settings = yield* Layer.build(settingsLayer({ members: ["alice", "bob"], config: { maxHops: 1000 } }))
   const store: SessionStore = { home: "/simulated", sessions: new Map(), archived: [] }
   const hosts = new Map<string, SimulatedHost>()
+  const commits = makeListeners()
   const bells = new Set<{ host: SimulatedHost; ring: () => void }>()
 
   const killCodex = () => {
@@ -65,6 +67,8 @@ export const makeCluster = Effect.fnUntraced(function* (
     Effect.sync(() => (faulty(0.1) ? killCodex() : faulty(0.1) && codex.disconnect())),
   )
   const codex = yield* FakeCodex.make({ reply, pause: Effect.asVoid(codexPause), lose: () => faulty(1) })
+
+  const claims = Effect.map(sql`SELECT 1 FROM attempts`, (rows) => rows.length)
 
   /** The journal as one host has it. A fault can come before a commit, or after it and before its answer. */
   function databaseOf(host: SimulatedHost, boundary: Effect.Effect<void>): Database["Service"] {
@@ -79,7 +83,19 @@ export const makeCluster = Effect.fnUntraced(function* (
         const marked = Effect.suspend(() => ((inTransaction = true), effect)).pipe(
           Effect.ensuring(Effect.sync(() => (inTransaction = false))),
         )
-        return gate.pipe(Effect.andThen(sql.withTransaction(marked)), Effect.tap(gate))
+        // A rehearsal that is rolled back shows whether this is a claim, before which a suspension matters most.
+        const rehearsal = Effect.gen(function* () {
+          const before = yield* claims
+          yield* marked
+          if ((yield* claims) > before && ++faults.count) host.suspend(15_000)
+          return yield* Effect.fail("rolled back")
+        }).pipe(sql.withTransaction, Effect.exit, Effect.andThen(host.awake.await))
+        return gate.pipe(
+          Effect.andThen(Effect.suspend(() => (random.chance(faults.rate) ? rehearsal : Effect.void))),
+          Effect.andThen(sql.withTransaction(marked)),
+          Effect.tap(() => Effect.sync(commits.emit)),
+          Effect.tap(gate),
+        )
       })
     return {
       ...sqliteDialect(sql),
@@ -111,15 +127,40 @@ export const makeCluster = Effect.fnUntraced(function* (
       ...codex.transport,
       connect: Effect.fnUntraced(function* (receive) {
         if (!host.isAlive) return yield* new Unreachable({ message: "dead" })
-        const pipe = yield* codex.transport.connect((frame) => whenAwake(() => receive(frame)))
+        // What was written just before a close may still arrive.
+        const socket = Scope.forkUnsafe(scope)
+        let isOpen = true
+        yield* Effect.addFinalizer(() =>
+          Effect.sync(() => {
+            isOpen = false
+            background(Effect.delay(Scope.close(socket, Exit.void), random.pick([0, 200])))
+          }),
+        )
+        const pipe = yield* Scope.provide(
+          codex.transport.connect((frame) => whenAwake(() => isOpen && receive(frame))),
+          socket,
+        )
         const send = (frame: string) => {
-          if (frame.includes("clientUserMessageId")) for (let tries = 0; tries < 10; tries++) fault()
+          if (frame.includes("clientUserMessageId")) {
+            if (faulty(1)) host.suspend(15_000)
+            for (let tries = 0; tries < 10; tries++) fault()
+          }
           whenAwake(() => pipe.send(frame))
         }
         return { send, closed: pipe.closed }
       }),
     }
   }
+
+  const epoch = Effect.map(sql<{ epoch: number }>`SELECT epoch FROM machines`, ([lock]) => lock?.epoch)
+  const lockPassed = Effect.gen(function* () {
+    const before = yield* epoch
+    yield* until(
+      commits.subscribe,
+      60_000,
+      Effect.map(epoch, (now) => now !== before || undefined),
+    )
+  })
 
   let processCount = 0
   function start(hasDsh: boolean): void {
@@ -144,7 +185,10 @@ export const makeCluster = Effect.fnUntraced(function* (
         )
       },
       suspend(millis) {
-        if (host.isAlive && host.awake.closeUnsafe()) background(Effect.delay(host.awake.open, millis))
+        if (!host.isAlive || !host.awake.closeUnsafe()) return
+        // The worst moment to wake is just after the lock has passed on, while the mail is still queued.
+        const over = random.chance(0.5) ? Effect.race(Effect.sleep(millis), lockPassed) : Effect.sleep(millis)
+        background(Effect.andThen(over, host.awake.open))
       },
       reload() {
         if (host.relay === undefined || relayScope === undefined) return

@@ -20,7 +20,7 @@ export class Database extends Context.Service<
     /** Copies a database that is a file into an empty one. */
     readonly backup?: (file: string) => Effect.Effect<void, JournalError>
     /** Tells other processes that something was committed. A lost signal only delays them. */
-    readonly ring: (change: Change) => void
+    readonly ring: (change: Change, hosts: number) => void
     /** A signal that cannot say what changed gives `undefined`. */
     readonly onRing: (listener: (change: Change | undefined) => void) => Effect.Effect<void, never, Scope.Scope>
     /** Turns a driver's failure into the cause and the remedy. */

@@ -59,7 +59,7 @@ export const layer: Layer.Layer<Journal, JournalError, Database | Settings> = La
         const hasCompany = roster.hosts.length > 1 || !isHost || settings.journalUrl !== undefined
         for (const key of changed) members.add(key)
         const change = { members, roster: rosterChanged, expiry, requests }
-        if (announce || (touched && hasCompany)) database.ring(change)
+        if (announce || (touched && hasCompany)) database.ring(change, roster.hosts.length + roster.remoteHosts.length)
         listeners.emit(change)
       }),
     )

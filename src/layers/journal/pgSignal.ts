@@ -1,4 +1,5 @@
 import type { PgClient } from "@effect/sql-pg/PgClient"
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Queue from "effect/Queue"
@@ -13,6 +14,10 @@ import { SILENT_MS } from "./pgConnection.ts"
 const RECONNECT_MS = 250
 /** PostgreSQL takes 8,000 bytes. Past this many members, listeners look at everything. */
 const MAX_MEMBERS = 500
+
+/** Every notification wakes every host. Past a burst, each host spaces its own, and more so in a larger team. */
+const BURST = 32
+const spacingMs = (hosts: number): number => Math.min(2 * hosts * hosts, 500)
 
 const Payload = Schema.Struct({
   from: Schema.String,
@@ -33,6 +38,8 @@ export const openSignal = Effect.fnUntraced(function* (
   const due = makeSignal()
   let unsent: Omit<typeof Payload.Type, "from"> | undefined
 
+  let hosts = 1
+
   const flush = Effect.suspend(() => {
     const change = unsent
     unsent = undefined
@@ -43,10 +50,19 @@ export const openSignal = Effect.fnUntraced(function* (
   })
   // A command that writes and exits has rung just before.
   yield* Effect.addFinalizer(() => Effect.timeoutOption(Effect.interruptible(flush), 1000))
-  yield* Effect.forkScoped(Effect.forever(Effect.andThen(due.wait, Effect.uninterruptible(flush))))
+  yield* Effect.gen(function* () {
+    for (let paidUntil = 0; ;) {
+      yield* due.wait
+      yield* Effect.uninterruptible(flush)
+      const now = yield* Clock.currentTimeMillis
+      paidUntil = Math.max(paidUntil, now - BURST * spacingMs(hosts)) + spacingMs(hosts)
+      if (paidUntil > now) yield* Effect.sleep(Math.min(paidUntil - now, spacingMs(hosts)))
+    }
+  }).pipe(Effect.forkScoped)
 
   return {
-    ring: (change) => {
+    ring: (change, listening) => {
+      hosts = listening
       unsent = {
         members: [...(unsent?.members ?? []), ...change.members],
         roster: change.roster || !!unsent?.roster,

@@ -1,3 +1,4 @@
+import { isArrayNonEmpty } from "effect/Array"
 import * as Effect from "effect/Effect"
 import type { SqlError } from "effect/sql/SqlError"
 import type { Fragment } from "effect/sql/Statement"
@@ -24,10 +25,11 @@ export const indexMore = ({ sql, read, write }: Store): Stored<boolean> => {
     if (last === undefined) return false
     const rows = yield* sql<{ seq: number; sender: MemberKey; recipient: MemberKey; body: Uint8Array }>`
       SELECT seq, sender, recipient, body FROM messages WHERE seq > (SELECT seq FROM search_progress) AND seq <= ${last.seq}`
-    for (const { seq, sender, recipient, body } of rows) {
-      const terms = `${termsOf(decoder.decode(body)).join(" ")} ${partyTerm(sender)} ${partyTerm(recipient)}`
-      yield* sql`INSERT INTO search (rowid, terms) VALUES (${seq}, ${terms})`
-    }
+    const entries = rows.map(({ seq, sender, recipient, body }) => ({
+      rowid: seq,
+      terms: `${termsOf(decoder.decode(body)).join(" ")} ${partyTerm(sender)} ${partyTerm(recipient)}`,
+    }))
+    if (isArrayNonEmpty(entries)) yield* sql`INSERT INTO search ${sql.insert(entries)}`
     yield* sql`UPDATE search_progress SET seq = ${last.seq}`
     return true
   })
