@@ -53,7 +53,7 @@ const MAX_ARGUMENT_BYTES = 100_000
 const argumentsOf = (method: Method, { to, body, ids, query }: Params) =>
   ({
     send: ["send", to, body],
-    ask: ["ask", to, body, "--timeout-ms", "0"],
+    ask: ["ask", to, body, "--timeout-ms", "0", "--json"],
     inbox: ["inbox", "--limit", "1"],
     discard: ["discard", ids],
     history: query === undefined ? ["messages"] : ["messages", "--query", query],

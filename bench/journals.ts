@@ -45,20 +45,27 @@ export async function fillJournal(home: string, { messages, members }: Size): Pr
   journal.exec("PRAGMA synchronous = OFF; PRAGMA cache_size = -500000; BEGIN; UPDATE teams SET revision = revision + 1")
   const addMember = journal.prepare(`
     INSERT INTO members (team, revision, uid, machine, id, harness, delivery, origin, native_id, title, cwd, site, presence, active_at)
-    SELECT key, revision, ?1, '', 'dsh-' || substr(?1, 1, 8), 'dsh', 'push', 'found', ?1, ?2, '/projects/app', 'other', 'unloaded', ?3 FROM teams`)
+    SELECT key, revision, :uuid, '', 'dsh-' || substr(:uuid, 1, 13), 'dsh', 'push', 'found', :uuid, :title, '/projects/app', 'other', 'unloaded', :index FROM teams`)
   const keys = Array.from(
     { length: members },
-    (_, index) => addMember.run(randomUUID(), text("English", 40), index).lastInsertRowid,
+    (_, index) => addMember.run({ uuid: randomUUID(), title: text("English", 40), index }).lastInsertRowid,
   )
   const own = journal.prepare("SELECT key FROM members WHERE id = 'sender'").get()?.key as number
   const addMessage = journal.prepare(`
     INSERT INTO messages (id, team, sender, recipient, address, copies, kind, mode, state, automatic, trust, hop, chatter, delivered_by, settled_at, created_at, body)
-    VALUES (?1, 1, ?2, ?3, '', 1, 'message', 'followup', 'accepted', 0, 1, 0, 0, 'push', ?4, ?4, ?5)`)
+    VALUES (?, 1, ?, ?, '', 1, 'message', 'followup', 'accepted', 0, 1, 0, 0, 'push', ?, ?, ?)`)
   const index = journal.prepare("INSERT INTO search (rowid, terms) VALUES (?, ?)")
   for (let seq = 1; seq <= messages; seq++) {
     const [from, to] = [seq % 10 === 0 ? own : random.pick(keys), random.pick(keys)]
     const body = text(random.chance(0.3) ? "Chinese" : "English", 20 + random.below(100))
-    addMessage.run(`m${randomUUID().replaceAll("-", "").slice(0, 20)}`, from, to, Date.now(), Buffer.from(body))
+    addMessage.run(
+      `m${randomUUID().replaceAll("-", "").slice(0, 20)}`,
+      from,
+      to,
+      Date.now(),
+      Date.now(),
+      Buffer.from(body),
+    )
     index.run(seq, `${termsOf(body).join(" ")} §${from} §${to}`)
   }
   journal.exec(`UPDATE search_progress SET seq = ${messages}; COMMIT; PRAGMA synchronous = FULL`)

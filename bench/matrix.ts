@@ -23,8 +23,7 @@ const sending = (language: Language, bytes: number, label: string): Case => [
 const quietNote = (member: string, peer: Peer) =>
   peer("send", { to: member, body: text("English", 1024), mode: "quiet" })
 
-// The longest bodies come last, since a DSH session carries them into every later request.
-const cases: Case[] = [
+const usual: Case[] = [
   ["members", "members", () => ({})],
   ["threads", "threads", () => ({})],
   ["status", "status", () => ({})],
@@ -36,15 +35,18 @@ const cases: Case[] = [
   ["ask, no wait", "ask", () => ({ to, body: text("English", 1024), timeoutMs: 0 })],
   sending("English", 20, "20 B"),
   sending("Chinese", 1024, "1 KiB"),
+]
+/** These are a second pass, or they would fill the pages of history that later interfaces read. */
+const largest: Case[] = [
   sending("English", defaults.maxBodyBytes, "256 KiB"),
   sending("Chinese", defaults.maxBodyBytes, "256 KiB"),
 ]
 
-async function column({ member, calls, timeMs }: Interface, peer: Peer): Promise<string[]> {
+async function column({ member, calls, timeMs }: Interface, peer: Peer, cases: Case[]): Promise<string[]> {
   const cells: string[] = []
   for (const [name, method, params] of cases) {
     const times: number[] = []
-    for (let call = 0; call < (name.includes("256") ? Math.min(calls, 5) : calls); call++) {
+    for (let call = 0; call < (cases === largest ? Math.min(calls, 5) : calls); call++) {
       const tookMs = await timeMs(method, await params(member, peer))
       if (tookMs === undefined) break
       times.push(tookMs)
@@ -59,20 +61,23 @@ const measure = (size: Size) =>
     const home = join(dir, "relay")
     await fillJournal(home, size)
     const relay = await startServe({ ...relayConfig, home })
-    const columns: string[][] = []
+    const columns = Object.keys(interfaces).map((): string[] => [])
     try {
-      for (const [name, open] of Object.entries(interfaces)) {
-        console.error(`Measuring ${name}, ${size.name}`)
-        const opened = await open({ dir, home, url: relay.url })
-        columns.push(await column(opened, bridge(relay.url, recipient.token)).finally(opened.close))
-      }
+      for (const cases of [usual, largest])
+        for (const [index, [name, open]] of Object.entries(interfaces).entries()) {
+          console.error(`Measuring ${name}, ${size.name}`)
+          const opened = await open({ dir, home, url: relay.url })
+          columns[index]!.push(
+            ...(await column(opened, bridge(relay.url, recipient.token), cases).finally(opened.close)),
+          )
+        }
     } finally {
       await relay.stop().then(relay.remove)
     }
     const title = `p50 ms, ${size.messages.toLocaleString("en-US")} messages`
     return table(
       [title, ...Object.keys(interfaces)],
-      cases.map(([name], row) => [name, ...columns.map((cells) => cells[row]!)]),
+      [...usual, ...largest].map(([name], row) => [name, ...columns.map((cells) => cells[row]!)]),
     )
   })
 

@@ -2,6 +2,7 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { pathToFileURL } from "node:url"
 import { describe, expect, it } from "vitest"
+import { startUi } from "../browser/servers.ts"
 import { scratchDir, serve, using } from "../support/cleanup.ts"
 import { bridge } from "../support/hosts/serve.ts"
 import { until } from "../support/hosts/wait.ts"
@@ -69,6 +70,17 @@ describe("two machines", () => {
     expect(await bodies(box.bob, { waitMs: 20_000 })).toEqual(["Held"])
     await box.operator("pause")
     expect((await laptop.operator("resume")).paused).toBe(false)
+  })
+
+  it("show each other's members and mail on the dashboard", async () => {
+    const { laptop, box } = await pair()
+    const { url } = await startUi(laptop.home)
+    const dashboard = bridge(new URL("/relay", url).href, url.hash.slice(1))
+    await send(box.bob, "codex-tui", "Within the box")
+    expect(await dashboard("history", {})).toMatchObject({ messages: [{ from: "bob", to: "codex-tui@box" }] })
+    expect(await dashboard("members", { query: "bob" })).toMatchObject({
+      members: [{ machine: "box", presence: "idle" }],
+    })
   })
 
   it("keep namesakes apart, and share a member that has one token", async () => {

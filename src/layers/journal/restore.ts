@@ -6,7 +6,6 @@ import * as Stream from "effect/Stream"
 import { Settings } from "../../services/Config.ts"
 import { type JournalError, refuse, type RelayError } from "../../services/Errors.ts"
 import { Host } from "../../services/Host.ts"
-import { Journal } from "../../services/Journal.ts"
 import { hostsElsewhere, world, type WorldServices } from "../../programs/presence.ts"
 import { ARCHIVE_FORMAT, moveMachine } from "./archive.ts"
 import { Database } from "./Database.ts"
@@ -31,7 +30,6 @@ export const importTeam = Effect.fnUntraced(function* <E>(
   const { teamId, machine } = yield* Settings
 
   const clear = Effect.gen(function* () {
-    yield* (yield* Journal).refresh
     if ((yield* Host).live().length + hostsElsewhere(yield* world).length > 0)
       return yield* refuse("conflict", `A relay is running on the team ${teamId}. Stop every one, then import.`)
     const [{ key: team = 0, revision = 0 } = {}] = yield* sql<{ key?: number; revision?: number }>`

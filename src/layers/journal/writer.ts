@@ -113,6 +113,8 @@ export const makeWriter = Effect.fnUntraced(function* (
   /** Savepoints slow every send, so only a batch in which a job has failed is run with them. */
   const runBatch = Effect.fnUntraced(function* (batch: Array<Job>, isolated: boolean) {
     yield* begin
+    // Whatever arrived during the wait for the lock shares this commit.
+    if (!isolated) batch.push(...pending.splice(0, Math.max(0, MAX_BATCH - batch.length)))
     const transaction: Transaction = {
       now: clock.currentTimeMillisUnsafe() + skewMs(),
       members: new Set(),
