@@ -44,7 +44,7 @@ const largest: Case[] = [
 
 async function column({ member, calls, timeMs }: Interface, peer: Peer, cases: Case[]): Promise<string[]> {
   const cells: string[] = []
-  for (const [name, method, params] of cases) {
+  for (const [, method, params] of cases) {
     const times: number[] = []
     for (let call = 0; call < (cases === largest ? Math.min(calls, 5) : calls); call++) {
       const tookMs = await timeMs(method, await params(member, peer))

@@ -6,7 +6,7 @@ import type { World } from "./presence.ts"
 /** A chain that does real work may run this many times longer than one that only talks. */
 const WORK_FACTOR = 25
 
-export const FIRST_HOP: Chain = { hop: 1, chatter: 1 }
+const FIRST_HOP: Chain = { hop: 1, chatter: 1 }
 
 export const nextHop = (cause: Chain | undefined): Chain =>
   cause === undefined ? FIRST_HOP : { hop: cause.hop + 1, chatter: cause.chatter + 1 }

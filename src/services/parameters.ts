@@ -2,7 +2,7 @@ import * as Schema from "effect/Schema"
 
 // What operations take, and the limits on it.
 
-export const MAX_RECIPIENTS = 1000
+const MAX_RECIPIENTS = 1000
 
 export const key = Schema.optionalKey
 export const between = (minimum: number, maximum: number): Schema.Int =>

@@ -34,7 +34,7 @@ export interface Site {
 
 export const absolute = (path: string): string => resolve(expand(path))
 
-export const serveConfig = (home: string): Editable => ({
+const serveConfig = (home: string): Editable => ({
   file: join(home, CONFIG_FILE),
   format: yaml,
   remove: (value) => value,
@@ -49,7 +49,7 @@ const pathIn = (config: unknown, key: string): string | undefined => {
 }
 
 /** The hosts' homes go into the environment, where the hosts' own commands and `expand` look for them. */
-export const survey = (places: Places): Site => {
+const survey = (places: Places): Site => {
   const { profile = "web" } = places
   if (!/^\w[\w.-]*$/.test(profile)) throw new Error(`--profile takes a profile's name, such as web, not "${profile}".`)
   for (const flag of ["home", "dshHome", "codexHome", "agentsHome"] as const) {
