@@ -95,6 +95,8 @@ async function wreak({ kills, seed, postgres, progress }: ChaosOptions, own: Own
   let suspensions = 0
 
   for (let kill = 0; kill < kills; kill++) {
+    // Each recorded request holds a whole history, and a long run's would not fit in memory.
+    codex.model.requests.length = dsh.model.requests.length = 0
     await sleep(300 + random.below(900))
     const name = names[kill % names.length] ?? "dsh"
     const signal = kill % (2 * names.length) < names.length || random.chance(0.3) ? "SIGKILL" : "SIGTERM"
