@@ -7,8 +7,17 @@ const program = (name: string, entry: string): UserConfig => ({
   entry: { [name]: entry },
   deps: { alwaysBundle: [/./], onlyBundle: false, neverBundle: ["bufferutil", "utf-8-validate"] },
   outputOptions: { chunkFileNames: `${name}/[name].mjs` },
-  minify: !process.env["AGENT_RELAY_PROFILE"],
+  // V8 reads and holds a source that is all ASCII in half the bytes.
+  minify: !process.env["AGENT_RELAY_PROFILE"] && { compress: true, mangle: true, codegen: { asciiOnly: true } },
   dts: false,
+})
+
+/** What `launch` runs: `NAME/main.cjs` and the chunks that it loads. */
+const launched = (name: string, entry: string, codeSplitting: boolean): UserConfig => ({
+  ...program("main", entry),
+  outDir: `dist/${name}`,
+  format: "cjs",
+  outputOptions: { codeSplitting },
 })
 
 /** DSH loads one script for a package and no stylesheet, so `x.css?text` is that file as a string. */
@@ -42,7 +51,10 @@ export default defineConfig([
     entry: { "codex-mode": "src/plugin/codex-mode/index.ts", "codex-tools": "src/plugin/codex-mode/preset.ts" },
   },
   program("cli", "src/cli/main.ts"),
+  launched("cli", "src/cli/commands.ts", true),
   program("mcp", "src/mcp/main.ts"),
+  // One file, because a companion outlives an upgrade and must not load a part of the next version.
+  launched("mcp", "src/mcp/companion.ts", false),
   program("tether", "src/layers/codex/tether.ts"),
   browserScript("page", { deps: { alwaysBundle: [/./], onlyBundle: false } }),
   // DSH's loader hands a client module the `require` through which it gets DSH's own React.

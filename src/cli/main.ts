@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import { enableCompileCache } from "node:module"
+import { launch } from "../launch.ts"
 
 // Node 22 warns that its SQLite is experimental, which a user can do nothing about.
 const [printWarning] = process.listeners("warning")
@@ -7,6 +7,5 @@ process
   .removeAllListeners("warning")
   .on("warning", (warning) => warning.name === "ExperimentalWarning" || printWarning?.(warning))
 
-// The cache covers only modules that load after this call, hence the separate file.
-enableCompileCache()
-await import("./commands.ts")
+// The bundle is built from commands.ts.
+launch(`${import.meta.dirname}/cli/main.cjs`, process.argv[2] ?? "")

@@ -19,9 +19,9 @@ const DRAIN_MS = 1000
 
 process.stdin.once("end", () => setTimeout(() => process.exit(0), DRAIN_MS).unref())
 
-const exit = await McpServer.runStdio({ ...serverInfo, registrations, maxBufferSize: 4 * MAX_BODY_BYTES }).pipe(
-  Effect.provide(Layer.merge(McpServer.McpServer.layer, NodeStdio.layer)),
-  Effect.runPromiseExit,
-)
-if (exit._tag === "Failure") console.error(Cause.pretty(exit.cause))
-process.exit(exit._tag === "Failure" ? 1 : 0)
+McpServer.runStdio({ ...serverInfo, registrations, maxBufferSize: 4 * MAX_BODY_BYTES })
+  .pipe(Effect.provide(Layer.merge(McpServer.McpServer.layer, NodeStdio.layer)), Effect.runFork)
+  .addObserver((exit) => {
+    if (exit._tag === "Failure") console.error(Cause.pretty(exit.cause))
+    process.exit(exit._tag === "Failure" ? 1 : 0)
+  })

@@ -1,5 +1,4 @@
-import { enableCompileCache } from "node:module"
+import { launch } from "../launch.ts"
 
-// The cache covers only modules that load after this call, hence the separate file.
-enableCompileCache()
-await import("./companion.ts")
+// The bundle is built from companion.ts.
+launch(`${import.meta.dirname}/mcp/main.cjs`, "")

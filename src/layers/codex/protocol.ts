@@ -5,7 +5,9 @@ import * as Schema from "effect/Schema"
 
 export const maybe = <S extends Schema.Top>(schema: S): Schema.optional<Schema.NullOr<S>> =>
   Schema.optional(Schema.NullOr(schema))
-const { String: Text, Struct } = Schema
+// Destructuring the namespace would keep all of Schema in every bundle.
+const Text = Schema.String
+const Struct = Schema.Struct
 
 const Status = Struct({ type: Text })
 
