@@ -1,6 +1,6 @@
-// The load generator. It uses node:http because fetch costs more per call than the servers under test.
+// The load generator. It uses undici's dispatcher, because fetch and node:http's client cost more per call than the relay.
 import { randomUUID } from "node:crypto"
-import { Agent, request } from "node:http"
+import { Pool } from "undici"
 import { median } from "./rounds.ts"
 import { recipient, sender } from "./servers.ts"
 
@@ -9,26 +9,31 @@ export const BODY = "x".repeat(1024)
 
 /** Posts JSON over kept-alive connections. `post` gives the reply's text; any status but 200 rejects. */
 export function keepAlive(url: string, extraHeaders: Record<string, string> = {}) {
-  const agent = new Agent({ keepAlive: true })
-  const { hostname, port, pathname: path } = new URL(url)
+  const { origin, pathname: path } = new URL(url)
+  const pool = new Pool(origin, { headersTimeout: REPLY_TIMEOUT_MS })
   const headers = { ...extraHeaders, "content-type": "application/json" }
-  const options = { agent, headers, hostname, port, path, method: "POST", timeout: REPLY_TIMEOUT_MS }
 
   const post = (payload: { method: string; [field: string]: unknown }) =>
     new Promise<string>((resolve, reject) => {
-      const outgoing = request(options, (response) => {
-        let text = ""
-        response.setEncoding("utf8").on("data", (chunk: string) => (text += chunk))
-        response.on("error", reject).on("end", () => {
-          if (response.statusCode === 200) resolve(text)
-          else reject(new Error(`${payload.method} answered ${response.statusCode}: ${text}`))
-        })
-      })
-      outgoing.on("timeout", () => outgoing.destroy(new Error(`${payload.method} was not answered`)))
-      outgoing.on("error", reject).end(JSON.stringify(payload))
+      const chunks: Buffer[] = []
+      let status = 0
+      pool.dispatch(
+        { path, headers, method: "POST", body: JSON.stringify(payload) },
+        {
+          onRequestStart: () => {},
+          onResponseStart: (_, statusCode) => void (status = statusCode),
+          onResponseData: (_, chunk) => void chunks.push(chunk),
+          onResponseError: (_, error) => reject(error),
+          onResponseEnd() {
+            const text = Buffer.concat(chunks).toString()
+            if (status === 200) resolve(text)
+            else reject(new Error(`${payload.method} answered ${status}: ${text}`))
+          },
+        },
+      )
     })
 
-  return { post, close: () => agent.destroy() }
+  return { post, close: () => void pool.destroy() }
 }
 
 export function connect(url: string, token: string) {

@@ -5,7 +5,7 @@ import { Delivery } from "../services/Delivery.ts"
 import { refuse, type RelayError } from "../services/Errors.ts"
 import { Journal, type Wait } from "../services/Journal.ts"
 import { type MemberRecord, OPERATOR } from "../services/Member.ts"
-import { type Draft, type MessageRecord, Trust, untouched } from "../services/Message.ts"
+import { type Draft, type MessageRecord, type Posted, Trust, untouched } from "../services/Message.ts"
 import type { Params } from "../services/Operations.ts"
 import type { Caller } from "../services/Relay.ts"
 import { fold, isGroup, resolveRecipients } from "./addressing.ts"
@@ -16,7 +16,6 @@ import { isOperator, type Program, visibleMessage } from "./operations/Handler.t
 import { world, type World } from "./presence.ts"
 
 export type Letter = Params<"send">
-export type Posted = Omit<MessageRecord, "seq">
 
 export const checkSize = ({ settings }: World, body: string, toCodex: boolean): Effect.Effect<void, RelayError> => {
   const bytes = Buffer.byteLength(body)
@@ -115,6 +114,7 @@ export const post: (caller: Caller, letter: Letter, wait?: Wait) => Program<Read
     // The relay sees neither the prompts nor the work of a member that pulls: only `replyTo` links its chain.
     const cause =
       sender.delivery === "push" ? delivery.cause(sender.key) : original && { hop: original.hop, chatter: 0 }
+    const { hop, chatter } = nextHop(isOperator(caller) ? undefined : cause)
     const kind = letter.kind ?? "message"
     const address = addressOf(letter)
 
@@ -123,7 +123,6 @@ export const post: (caller: Caller, letter: Letter, wait?: Wait) => Program<Read
       const ownId = copyId(id, index)
       const task = yield* answeredTask(sender, recipient, letter, original)
       drafts.push({
-        ...nextHop(isOperator(caller) ? undefined : cause),
         id: ownId,
         sender: sender.key,
         recipient: recipient.key,
@@ -135,6 +134,8 @@ export const post: (caller: Caller, letter: Letter, wait?: Wait) => Program<Read
         replyTo: (original ?? task)?.id ?? null,
         answers: task?.id ?? null,
         automatic: 0,
+        hop,
+        chatter,
         trust: yield* trustOf(sender, recipient),
         createdAt: now,
         expiresAt: letter.ttlMs === undefined ? null : now + letter.ttlMs,
@@ -144,7 +145,7 @@ export const post: (caller: Caller, letter: Letter, wait?: Wait) => Program<Read
     const stored = yield* journal.mail.append(drafts, wait)
     if (stored !== undefined) return yield* replay(stored, letter, recipients.length === 1 ? recipients[0] : undefined)
     yield* Metric.update(sentMessages, drafts.length)
-    return drafts.map((draft) => ({ ...draft, ...untouched }))
+    return drafts.map((draft) => Object.assign(draft, untouched))
   },
 )
 

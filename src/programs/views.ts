@@ -1,5 +1,5 @@
 import type { Member, MemberRecord } from "../services/Member.ts"
-import type { Hold, Message, MessageHeader, MessageRecord } from "../services/Message.ts"
+import type { Hold, Message, MessageHeader, Posted } from "../services/Message.ts"
 import { aliasOf } from "./addressing.ts"
 import { holdOf } from "./guards.ts"
 import { presenceOf, unreachableBecause, type World } from "./presence.ts"
@@ -27,10 +27,8 @@ const remedyByHold: Readonly<Record<Hold, string>> = {
   paused: "Wakes are paused. `agent-relay resume` restarts them.",
 }
 
-type Stored = Omit<MessageRecord, "seq">
-
 /** Why an open message has not arrived, in words. */
-const waitingFor = (world: World, message: Stored, recipient: MemberRecord): string => {
+const waitingFor = (world: World, message: Posted, recipient: MemberRecord): string => {
   const obstacle = unreachableBecause(world, recipient) ?? recipient.obstacle
   if (message.state === "uncertain") {
     return (
@@ -47,7 +45,7 @@ const waitingFor = (world: World, message: Stored, recipient: MemberRecord): str
   return presence === "unloaded" ? "The recipient is being loaded." : "It is about to be delivered."
 }
 
-export const headerView = (world: World, message: Stored): MessageHeader => {
+export const headerView = (world: World, message: Posted): MessageHeader => {
   const { state, settledAt } = message
   const recipient = world.roster.byKey(message.recipient)
   const held = state === "queued" ? holdOf(world, message) : undefined
@@ -76,7 +74,7 @@ export const headerView = (world: World, message: Stored): MessageHeader => {
   }
 }
 
-export const messageView = (world: World, message: Stored): Message => ({
+export const messageView = (world: World, message: Posted): Message => ({
   ...headerView(world, message),
   body: message.body,
 })

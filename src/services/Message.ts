@@ -91,6 +91,9 @@ export interface MessageRecord extends Draft {
   readonly outcome: string | null
 }
 
+/** A stored message whose place in the journal need not be known. */
+export type Posted = Omit<MessageRecord, "seq">
+
 export const CANCELLED = "cancelled"
 
 /** What a message is when nothing has happened to it yet. */

@@ -1,13 +1,13 @@
 import * as Effect from "effect/Effect"
 import type { SqlError } from "effect/sql/SqlError"
 import { refuse, type RelayError } from "../../services/Errors.ts"
-import type { Mail, Mailboxes } from "../../services/Journal.ts"
+import type { Mail, Mailboxes, Wait } from "../../services/Journal.ts"
 import type { MemberKey } from "../../services/Member.ts"
 import type { Draft } from "../../services/Message.ts"
 import { insert, insertNew } from "./insert.ts"
 import type { Store } from "./Store.ts"
 import { beginWait } from "./tasks.ts"
-import type { Shortcut } from "./writer.ts"
+import type { Shortcut, Transaction } from "./writer.ts"
 
 export const makeAppend = (
   store: Store,
@@ -39,20 +39,26 @@ export const makeAppend = (
     )
   }
 
-  return (drafts, wait) =>
-    write(
-      Effect.fnUntraced(function* (transaction) {
-        const [first] = drafts
-        if (first === undefined) return undefined
-        if (wait) yield* beginWait(store, first, wait)(transaction)
-        const [stored] = yield* get([first.id])
-        if (stored !== undefined) return stored
-        for (const draft of drafts) yield* insert(store, transaction, draft)
-        yield* checkRoom(drafts)
-        return undefined
-      }),
-      wait === undefined && drafts.every(({ answers }) => answers === null)
-        ? { shortcut: together, item: drafts }
-        : undefined,
+  const alone = Effect.fnUntraced(function* (
+    drafts: ReadonlyArray<Draft>,
+    wait: Wait | undefined,
+    transaction: Transaction,
+  ) {
+    const [first] = drafts
+    if (first === undefined) return undefined
+    if (wait) yield* beginWait(store, first, wait)(transaction)
+    const [stored] = yield* get([first.id])
+    if (stored !== undefined) return stored
+    for (const draft of drafts) yield* insert(store, transaction, draft)
+    yield* checkRoom(drafts)
+    return undefined
+  })
+
+  return (drafts, wait) => {
+    const canShare = wait === undefined && drafts.every(({ answers }) => answers === null)
+    return write(
+      (transaction) => alone(drafts, wait, transaction),
+      canShare ? { shortcut: together, item: drafts } : undefined,
     )
+  }
 }

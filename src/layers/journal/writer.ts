@@ -185,8 +185,11 @@ export const makeWriter = Effect.fnUntraced(function* (
     while (true) {
       if (pending.length === 0 && !allStale && stale.size === 0) hasWork.closeUnsafe()
       yield* hasWork.await
-      // The batch is whatever arrives in this turn of the event loop. There is no timer.
-      yield* Effect.yieldNow
+      // The batch grows for as long as each turn of the event loop adds to it. There is no timer.
+      for (let seen = 0; seen === 0 || (pending.length > seen && pending.length < MAX_BATCH);) {
+        seen = Math.max(1, pending.length)
+        yield* Effect.yieldNow
+      }
       if (allStale || stale.size > 0) pending.push(...[...(allStale ? parked.keys() : stale)].flatMap(unpark))
       allStale = false
       stale.clear()

@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect"
+import { TracerEnabled } from "effect/References"
 import * as Schema from "effect/Schema"
 import { refuse } from "../../services/Errors.ts"
 import { type Method, type Operation, operations } from "../../services/Operations.ts"
@@ -51,7 +52,11 @@ export const dispatch = (caller: Caller, method: string, params: unknown): Progr
     return Effect.fail(refuse("forbidden", `Only the operator may call ${method}. Ask the user to do it.`))
   }
   const decoded = route.decode(params === undefined ? {} : params)
-  return decoded._tag === "Success"
-    ? Effect.withSpan(route.handler(caller, decoded.success), route.span, { captureStackTrace: false })
-    : Effect.fail(refuse("invalid_input", `Bad parameters for ${method}. ${explainSchemaError(decoded.failure)}`))
+  if (decoded._tag === "Failure")
+    return Effect.fail(refuse("invalid_input", `Bad parameters for ${method}. ${explainSchemaError(decoded.failure)}`))
+  const program = route.handler(caller, decoded.success)
+  // Even a span that nobody records copies the context.
+  return Effect.withFiber((fiber) =>
+    fiber.getRef(TracerEnabled) ? Effect.withSpan(program, route.span, { captureStackTrace: false }) : program,
+  )
 }
