@@ -44,7 +44,7 @@ export const core = (
 export const layer = (config: RelayConfig = {}): Layer.Layer<RelayServices, SetupError | JournalError> =>
   Layer.merge(BridgeLayer.layerServer, StatusFile.layer).pipe(
     Layer.provideMerge(core(CodexTransportLayer.layer)),
-    Layer.provide([databaseLayer, ProcessesLayer.layer]),
+    Layer.provide([databaseLayer("host"), ProcessesLayer.layer]),
     Layer.provideMerge(SettingsLayer.layer(config)),
     // Two relays in one program must not share their parts.
     Layer.fresh,

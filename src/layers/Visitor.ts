@@ -72,6 +72,6 @@ export const layer = (home: string, config?: RelayConfig): Layer.Layer<VisitorSe
     Layer.provide(noDelivery),
     Layer.provideMerge(onlooker),
     Layer.provideMerge(SqlJournal.layer),
-    Layer.provideMerge([databaseLayer, ProcessesLayer.layer]),
+    Layer.provideMerge([databaseLayer("visitor"), ProcessesLayer.layer]),
     Layer.provideMerge(settingsOf(home, config)),
   )

@@ -125,7 +125,7 @@ export const findMember = (
 }
 
 const isCodexMailbox = (world: World, member: MemberRecord): boolean =>
-  member.remote ? member.id === `${DEFAULT_CODEX_MEMBER}@${member.machine}` : member === codexMember(world)
+  member.remote ? member.ownId === DEFAULT_CODEX_MEMBER : member === codexMember(world)
 
 const groupMembers = (
   world: World,

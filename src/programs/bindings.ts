@@ -24,10 +24,7 @@ export const bind = (
 ): Array<RosterEdit> => {
   // With the same id and token, it is one member that reads its mail from several machines.
   const isTwin = (member: MemberRecord): boolean =>
-    member.tokenHash === tokenHash &&
-    member.gone !== REPLACED &&
-    !isPerMachine(id) &&
-    fold(member.id.replace(/@.*/, "")) === fold(id)
+    member.tokenHash === tokenHash && member.gone !== REPLACED && !isPerMachine(id) && fold(member.ownId) === fold(id)
   const generations = roster.members.filter((member) => (member.remote ? isTwin(member) : fold(member.id) === fold(id)))
   const current = generations.find((member) => member.gone === null && !member.remote)
   const own = generations.find((member) => member.tokenHash === tokenHash)

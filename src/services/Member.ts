@@ -45,7 +45,10 @@ export interface MemberRecord {
   readonly machine: string
   /** It belongs to another machine, which alone delivers to it. */
   readonly remote: boolean
+  /** `ownId`, or `ownId@machine` where that could mean another machine's member. */
   readonly id: string
+  /** Its id on its own machine. */
+  readonly ownId: string
   readonly generation: number
   readonly harness: HarnessName
   readonly delivery: "push" | "pull"

@@ -61,12 +61,12 @@ export interface Roster {
 }
 
 export type NewMember = Pick<MemberRecord, "id" | "harness" | "delivery" | "origin" | "activeAt"> &
-  Partial<Omit<MemberRecord, "key" | "uid" | "machine" | "remote">>
+  Partial<Omit<MemberRecord, "key" | "uid" | "machine" | "remote" | "ownId">>
 
 export type RosterEdit =
   | { readonly add: NewMember }
   | {
       readonly key: MemberKey
-      readonly set: Partial<Omit<MemberRecord, "key" | "uid" | "remote" | "id" | "generation">>
+      readonly set: Partial<Omit<MemberRecord, "key" | "uid" | "remote" | "id" | "ownId" | "generation">>
     }
   | { readonly team: Pick<Team, "paused"> | Pick<Team, "codexMember"> }

@@ -59,7 +59,7 @@ export const layer = (
       const dsh = yield* FakeDsh
       return core(Layer.succeed(CodexTransport, codex.transport)).pipe(
         Layer.provide([
-          options.config?.journalUrl === undefined ? memoryDatabase : databaseLayer,
+          options.config?.journalUrl === undefined ? memoryDatabase : databaseLayer("host"),
           DshAgents.layer(dsh.process.ctx, options.config?.dshAgentPreset),
           Layer.succeed(Processes, { self: "test", exists: (name) => name === "test" }),
         ]),

@@ -1,7 +1,7 @@
 import { type HarnessName, isPerMachine, type MemberKey, type MemberRecord } from "../../services/Member.ts"
 import type { HostRecord, Lock, Roster, Team } from "../../services/Roster.ts"
 
-export type StoredMember = Omit<MemberRecord, "remote">
+export type StoredMember = Omit<MemberRecord, "remote" | "ownId">
 
 /** The team as this machine sees it. */
 export class RosterCache implements Roster {
@@ -62,7 +62,8 @@ export class RosterCache implements Roster {
     if (isShared) this.#byId.delete(name)
     for (const member of isShared ? namesakes.values() : [stored]) {
       const remote = member.machine !== this.machine
-      this.#index({ ...member, remote, id: remote && isShared ? `${member.id}@${member.machine}` : member.id })
+      const id = remote && isShared ? `${member.id}@${member.machine}` : member.id
+      this.#index({ ...member, remote, id, ownId: member.id })
     }
   }
 
@@ -75,7 +76,7 @@ export class RosterCache implements Roster {
     }
     if (member.nativeId !== null && !member.remote)
       this.#byNativeId.set(`${member.harness} ${member.nativeId.toLowerCase()}`, member)
-    const isOwnToken = !member.remote || !isPerMachine(member.id.replace(/@.*/, ""))
+    const isOwnToken = !member.remote || !isPerMachine(member.ownId)
     if (member.tokenHash !== null && member.gone === null && isOwnToken) this.#byTokenHash.set(member.tokenHash, member)
   }
 }

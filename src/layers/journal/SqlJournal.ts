@@ -1,4 +1,3 @@
-import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Latch from "effect/Latch"
 import * as Layer from "effect/Layer"
@@ -35,8 +34,6 @@ export const layer: Layer.Layer<Journal, JournalError, Database | Settings> = La
     const read: Store["read"] = (query) => Effect.mapError(Effect.withTracerEnabled(query, false), database.explain)
     const listeners = makeListeners<Change>()
     const roster = new RosterCache(settings.machine)
-    const clock = yield* Clock.Clock
-    const now = (): number => clock.currentTimeMillisUnsafe() + database.skewMs()
     const scope = yield* Effect.scope
 
     const findTeam = sql<{ key: number }>`
@@ -64,8 +61,8 @@ export const layer: Layer.Layer<Journal, JournalError, Database | Settings> = La
       }),
     )
 
-    if ((yield* read(findTeam)).length === 0) yield* writer.write(() => addTeam)
-    team = (yield* read(findTeam))[0]?.key ?? team
+    const [known] = yield* read(findTeam)
+    team = (known ?? (yield* writer.write(() => Effect.andThen(addTeam, findTeam)))[0])?.key ?? team
     yield* reload
 
     const refresh = Effect.map(reload, (changed) => {
@@ -94,7 +91,6 @@ export const layer: Layer.Layer<Journal, JournalError, Database | Settings> = La
       sql,
       team,
       roster,
-      now,
       read,
       insist: (write) => Effect.asVoid(Effect.forkIn(Effect.retry(write, Schedule.spaced(INSIST_MS)), scope)),
       named: (mail) =>
@@ -107,7 +103,7 @@ export const layer: Layer.Layer<Journal, JournalError, Database | Settings> = La
 
     return Journal.of({
       roster,
-      now,
+      now: writer.now,
       refresh,
       edit: Effect.fnUntraced(
         function* (plan) {

@@ -17,6 +17,9 @@ import { FORMAT, migrate, MIGRATIONS_TABLE, storedFormat, tooNew } from "./migra
 
 const CHECK_UP_TO_BYTES = 8 * 1024 * 1024
 
+/** A visitor is a command that opens the journal for a moment. */
+export type Role = "host" | "visitor"
+
 const BUSY = 5
 const remedyByCode: Readonly<Record<number, string>> = {
   [BUSY]: "Another process is holding it locked; if one that uses it is suspended, resume or end that process.",
@@ -51,7 +54,7 @@ const connect = (filename: string, readonly: boolean): Effect.Effect<SqlClient.S
   SqliteClient.make({ filename, readonly, busyTimeout: "2 millis" }).pipe(Effect.provide(Reactivity.layer))
 
 /** Reads the format without the means to write, so that a file which is refused stays as it was. */
-const readFormat = Effect.fnUntraced(function* (file: string) {
+const readFormat = Effect.fnUntraced(function* (file: string, role: Role) {
   const sql = yield* connect(file, true)
   const tables = yield* sql<{ name: string }>`SELECT name FROM sqlite_schema WHERE type = 'table'`
   if (tables.length === 0) return 0
@@ -62,17 +65,20 @@ const readFormat = Effect.fnUntraced(function* (file: string) {
   }
   const format = yield* storedFormat(sql)
   if (format > FORMAT) return yield* tooNew(file, format)
-  // A larger journal would make every start slow; its damage is found when a damaged page is read.
-  const [check] =
-    statSync(file).size > CHECK_UP_TO_BYTES ? [] : yield* sql<{ quick_check: string }>`PRAGMA quick_check(1)`
+  // Checking more would slow every start and every command. Other damage is found when its page is read.
+  if (role === "visitor" || statSync(file).size > CHECK_UP_TO_BYTES) return format
+  const [check] = yield* sql<{ quick_check: string }>`PRAGMA quick_check(1)`
   if (check === undefined || check.quick_check === "ok") return format
   return yield* new SetupError({ message: damaged(file, check.quick_check.replace(/\s+/g, " ")) })
 }, Effect.scoped)
 
 /** Opens and migrates a journal file, or `:memory:`. */
-export const open = (file: string): Effect.Effect<SqlClient.SqlClient, SetupError | JournalError, Scope.Scope> =>
+export const open = (
+  file: string,
+  role: Role = "host",
+): Effect.Effect<SqlClient.SqlClient, SetupError | JournalError, Scope.Scope> =>
   Effect.gen(function* () {
-    const format = existsSync(file) ? yield* readFormat(file) : 0
+    const format = existsSync(file) ? yield* readFormat(file, role) : 0
     // SQLite would make it readable by all, and gives its -wal and -shm files the same mode.
     if (format === 0 && file !== ":memory:")
       yield* Effect.try(() => writeFileSync(file, "", { flag: "a", mode: 0o600 }))
@@ -117,23 +123,24 @@ export const sqliteDialect = (
   snapshot: (reads) => Effect.provideService(sql.withTransaction(reads), SqlClient.BeginTransaction, "BEGIN DEFERRED"),
 })
 
-export const layer: Layer.Layer<Database, SetupError | JournalError, Settings> = Layer.effect(
-  Database,
-  Effect.gen(function* () {
-    const { home } = yield* Settings
-    const file = join(home, JOURNAL_FILE)
-    const sql = yield* open(file)
-    let damage: JournalError | undefined
-    return Database.of({
-      ...sqliteDialect(sql),
-      backup: (target) => Effect.mapError(copyTo(sql, target), (failure) => explain(file, failure)),
-      ...(yield* openDoorbell(join(home, "journal.signal"))),
-      damage: () => damage,
-      explain: (failure) => {
-        const error = explain(file, failure)
-        if (isDamage(driverError(failure).code)) damage = error
-        return error
-      },
-    })
-  }),
-)
+export const layer = (role: Role): Layer.Layer<Database, SetupError | JournalError, Settings> =>
+  Layer.effect(
+    Database,
+    Effect.gen(function* () {
+      const { home } = yield* Settings
+      const file = join(home, JOURNAL_FILE)
+      const sql = yield* open(file, role)
+      let damage: JournalError | undefined
+      return Database.of({
+        ...sqliteDialect(sql),
+        backup: (target) => Effect.mapError(copyTo(sql, target), (failure) => explain(file, failure)),
+        ...(yield* openDoorbell(join(home, "journal.signal"), sql)),
+        damage: () => damage,
+        explain: (failure) => {
+          const error = explain(file, failure)
+          if (isDamage(driverError(failure).code)) damage = error
+          return error
+        },
+      })
+    }),
+  )

@@ -10,7 +10,6 @@ export interface Store extends Writer {
   readonly sql: SqlClient.SqlClient
   readonly team: number
   readonly roster: Roster
-  readonly now: () => number
   /** Retries a write in the background until it is committed, or the journal closes. */
   readonly insist: (write: Stored<void>) => Effect.Effect<void>
   /** Makes sure that the roster knows everyone whom the mail names: another host may just have added them. */

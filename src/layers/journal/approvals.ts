@@ -6,11 +6,11 @@ import { Trust } from "../../services/Message.ts"
 import { settling } from "./conditions.ts"
 import { restartChains } from "./guards.ts"
 import { insertNotices } from "./insert.ts"
-import { headerColumns, type MessageRow, selectList, toColumns, toMail } from "./rows.ts"
+import { headerColumns, mailFrom, readerOf, toColumns } from "./rows.ts"
 import type { Store } from "./Store.ts"
 import type { Work } from "./writer.ts"
 
-const approvalList = selectList([
+const approvals = readerOf<Row>([
   "id",
   "kind",
   "state",
@@ -40,7 +40,7 @@ const fromRow = (row: Row): ApprovalRecord => ({
 
 export const makeApprovals = (store: Store): Approvals => {
   const { sql, team, roster, read, write } = store
-  const columns = sql.literal(approvalList)
+  const { columns } = approvals
 
   /** Releases the sender's mail. Unless the recipient holds everything, that settles it for the two workspaces. */
   const consent = ({ member, sender }: ApprovalRecord, gate: Gate): Work<void> =>
@@ -75,28 +75,30 @@ export const makeApprovals = (store: Store): Approvals => {
       ),
     get: (id) =>
       Effect.map(
-        read(sql<Row>`SELECT ${columns} FROM approvals WHERE id = ${id} AND team = ${team}`),
+        read(approvals.from(sql`SELECT ${columns} FROM approvals WHERE id = ${id} AND team = ${team}`)),
         ([row]) => row && fromRow(row),
       ),
     list: (which, limit) =>
       Effect.map(
-        read(sql<Row>`
+        read(
+          approvals.from(sql`
           SELECT ${columns} FROM approvals WHERE team = ${team} ${sql.literal(which === "pending" ? "AND state = 'pending'" : "")}
           ORDER BY seq DESC LIMIT ${limit}`),
+        ),
         (rows) => rows.map(fromRow),
       ),
     decide: (id, { state, decidedBy, answers }, { gate, attemptId, notices } = {}) =>
       write(
         Effect.fnUntraced(function* (transaction) {
-          const [row] = yield* sql<Row>`
+          const [row] = yield* approvals.from(sql`
             UPDATE approvals
             SET state = ${state}, decided_by = ${decidedBy}, decided_at = ${transaction.now}, answers = ${JSON.stringify(answers)}
-            WHERE id = ${id} AND state = 'pending' RETURNING ${columns}`
+            WHERE id = ${id} AND state = 'pending' RETURNING ${columns}`)
           if (row === undefined) return false
           transaction.requests = true
           if (attemptId !== undefined) {
-            const mail = yield* sql<MessageRow>`SELECT ${headerColumns(sql)} FROM messages WHERE attempt = ${attemptId}`
-            yield* insertNotices(store, transaction, toMail(mail), notices)
+            const mail = yield* mailFrom(sql`SELECT ${headerColumns} FROM messages WHERE attempt = ${attemptId}`)
+            yield* insertNotices(store, transaction, mail, notices)
           }
           if (gate === undefined) return true
           if (state === "allowed" && row.kind === "hops" && gate.chain)
@@ -108,11 +110,11 @@ export const makeApprovals = (store: Store): Approvals => {
               by: decidedBy ?? "relay",
               reason: "A person declined it.",
             } as const
-            const discarded = yield* sql<MessageRow>`
+            const discarded = yield* mailFrom(sql`
               UPDATE messages SET ${settling(sql, settlement, transaction.now)}
               WHERE recipient = ${row.member} AND state = 'queued' AND sender = ${row.sender} AND trust < ${gate.trust}
-              RETURNING ${headerColumns(sql)}`
-            yield* insertNotices(store, transaction, toMail(discarded), notices)
+              RETURNING ${headerColumns}`)
+            yield* insertNotices(store, transaction, discarded, notices)
           }
           return true
         }),

@@ -3,14 +3,13 @@ import { isSqlError } from "effect/sql/SqlError"
 import { Settings } from "../../services/Config.ts"
 import type { JournalError } from "../../services/Errors.ts"
 import { Database } from "./Database.ts"
+import { bodyText } from "./rows.ts"
 
 export const ARCHIVE_FORMAT = 1
 const PAGE = 100
 
 /** One line of an export: a row of a table, under its column names. A body is text. */
 export type ArchiveRecord = Readonly<Record<string, unknown>>
-
-const decoder = new TextDecoder("utf-8", { ignoreBOM: true })
 
 /** In an export, the machine that wrote it has no name, so that its members become those of the one that imports. */
 export const moveMachine = (type: string, row: ArchiveRecord, from: string, to: string): Record<string, unknown> => {
@@ -37,7 +36,7 @@ export const exportTeam = Effect.fnUntraced(function* <E>(
       rows.map(({ team: _, ...row }) => ({
         type,
         ...moveMachine(type, row, machine, ""),
-        ...(row["body"] instanceof Uint8Array && { body: decoder.decode(row["body"]) }),
+        ...(row["body"] instanceof Uint8Array && { body: bodyText(row["body"]) }),
       })),
     )
   }

@@ -1,13 +1,14 @@
 import * as Effect from "effect/Effect"
 import type { Attempt, Attempts } from "../../services/Journal.ts"
 import type { MemberKey } from "../../services/Member.ts"
+import type { MessageRecord } from "../../services/Message.ts"
 import { passing, settling } from "./conditions.ts"
 import { insertNotices } from "./insert.ts"
 import { putBack } from "./pull.ts"
-import { headerColumns, messageColumns, type MessageRow, selectList, toColumns, toMail } from "./rows.ts"
+import { headerColumns, messageColumns, mailFrom, readerOf, toColumns } from "./rows.ts"
 import type { Store } from "./Store.ts"
 
-const attemptList = selectList([
+const attempts = readerOf<Attempt>([
   "id",
   "member",
   "nativeId",
@@ -26,10 +27,10 @@ export const makeAttempts = (store: Store): Attempts => {
 
   return {
     unfinished: (member) =>
-      read(sql<Attempt>`SELECT ${sql.literal(attemptList)} FROM attempts WHERE member = ${member} ORDER BY created_at`),
+      read(attempts.from(sql`SELECT ${attempts.columns} FROM attempts WHERE member = ${member} ORDER BY created_at`)),
 
     unreleased: (host) =>
-      read(sql<Attempt>`SELECT ${sql.literal(attemptList)} FROM attempts WHERE host = ${host} AND state <> 'running'`),
+      read(attempts.from(sql`SELECT ${attempts.columns} FROM attempts WHERE host = ${host} AND state <> 'running'`)),
 
     claim: (attempt, gate, seqs, fence) =>
       write(
@@ -45,11 +46,11 @@ export const makeAttempts = (store: Store): Attempts => {
             transaction.roster = true
             return []
           }
-          const claimed = yield* sql<MessageRow>`
+          const claimed = yield* mailFrom(sql`
             UPDATE messages SET state = 'delivering', attempt = ${attempt.id}
-            WHERE ${sql.in("seq", seqs)} AND ${passing(sql, gate, transaction.now)} RETURNING ${messageColumns(sql)}`
+            WHERE ${sql.in("seq", seqs)} AND ${passing(sql, gate, transaction.now)} RETURNING ${messageColumns}`)
           if (claimed.length > 0) yield* sql`INSERT INTO attempts ${sql.insert(toColumns({ ...attempt, team }))}`
-          return toMail(claimed)
+          return claimed
         }),
       ).pipe(Effect.flatMap(store.named)),
 
@@ -81,14 +82,15 @@ export const makeAttempts = (store: Store): Attempts => {
           const [attempt] = yield* sql<{ member: MemberKey }>`
             DELETE FROM attempts WHERE id = ${id} AND state = ${from} RETURNING member`
           if (attempt === undefined) return
-          const mail = yield* from === "running"
-            ? sql<MessageRow>`SELECT ${headerColumns(sql)} FROM messages WHERE attempt = ${id}`
-            : sql<MessageRow>`
-                UPDATE messages SET ${settling(sql, settlement, transaction.now)} WHERE attempt = ${id} AND ${isOpen}
-                RETURNING ${headerColumns(sql)}`
           transaction.members.add(attempt.member)
+          if (from === "running" && settlement.notices === undefined) return
+          const mail = yield* from === "running"
+            ? mailFrom(sql`SELECT ${headerColumns} FROM messages WHERE attempt = ${id}`)
+            : mailFrom(sql`
+                UPDATE messages SET ${settling(sql, settlement, transaction.now)} WHERE attempt = ${id} AND ${isOpen}
+                RETURNING ${headerColumns}`)
           transaction.expiry ||= mail.some((message) => message.expiresAt !== null)
-          yield* insertNotices(store, transaction, toMail(mail), settlement.notices)
+          yield* insertNotices(store, transaction, mail, settlement.notices)
         }),
       ),
 
@@ -101,7 +103,7 @@ export const makeAttempts = (store: Store): Attempts => {
       ),
 
     mailOf: (ids) =>
-      read(sql<Pick<MessageRow, "id" | "attempt" | "sender" | "recipient">>`
+      read(sql<Pick<MessageRecord, "id" | "attempt" | "sender" | "recipient">>`
         SELECT id, attempt, sender, recipient FROM messages WHERE ${sql.in("attempt", ids)} ORDER BY mode = 'quiet', seq`),
   }
 }

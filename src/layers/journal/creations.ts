@@ -1,10 +1,11 @@
 import * as Effect from "effect/Effect"
 import type { SqlError } from "effect/sql/SqlError"
+import type { Fragment } from "effect/sql/Statement"
 import type { Creation, Creations, Stored } from "../../services/Journal.ts"
-import { selectList, toColumns } from "./rows.ts"
+import { readerOf, toColumns } from "./rows.ts"
 import type { Store } from "./Store.ts"
 
-const creationList = selectList([
+const creations = readerOf<Creation>([
   "id",
   "harness",
   "site",
@@ -18,7 +19,8 @@ const creationList = selectList([
 ])
 
 export const makeCreations = ({ sql, team, roster, read, write }: Store): Creations => {
-  const select = sql.literal(`SELECT ${creationList} FROM creations`)
+  const select = (condition: Fragment): Stored<Array<Creation>> =>
+    read(creations.from(sql`SELECT ${creations.columns} FROM creations WHERE ${condition}`))
   const change = <A>(statement: Effect.Effect<A, SqlError>): Stored<A> =>
     write((transaction) => {
       transaction.requests = true
@@ -38,8 +40,8 @@ export const makeCreations = ({ sql, team, roster, read, write }: Store): Creati
           return true
         }),
       ),
-    get: (id) => Effect.map(read(sql<Creation>`${select} WHERE id = ${id}`), ([creation]) => creation),
-    unclaimed: read(sql<Creation>`${select} WHERE team = ${team} AND machine = ${roster.machine} AND host IS NULL`),
+    get: (id) => Effect.map(select(sql`id = ${id}`), ([creation]) => creation),
+    unclaimed: select(sql`team = ${team} AND machine = ${roster.machine} AND host IS NULL`),
     claim: (id, host) =>
       Effect.map(
         change(sql`UPDATE creations SET host = ${host} WHERE id = ${id} AND host IS NULL RETURNING id`),

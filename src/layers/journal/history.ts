@@ -4,7 +4,7 @@ import type { History, HistoryFilter } from "../../services/Journal.ts"
 import type { MemberKey } from "../../services/Member.ts"
 import { State } from "../../services/Message.ts"
 import { makePrune } from "./prune.ts"
-import { messageColumns, type MessageRow, toMail, within } from "./rows.ts"
+import { messageColumns, mailFrom, within } from "./rows.ts"
 import { containing, indexMore, matching } from "./search.ts"
 import type { Store } from "./Store.ts"
 import { phrasesOf } from "./terms.ts"
@@ -87,8 +87,10 @@ export const makeHistory = (store: Store): History => {
     prune: makePrune(store),
     after: (seq) =>
       read(
-        sql<MessageRow>`SELECT ${messageColumns(sql)} FROM messages WHERE seq > ${seq} AND team = ${team} ORDER BY seq LIMIT 100`,
-      ).pipe(Effect.flatMap((rows) => store.named(toMail(rows)))),
+        mailFrom(
+          sql`SELECT ${messageColumns} FROM messages WHERE seq > ${seq} AND team = ${team} ORDER BY seq LIMIT 100`,
+        ),
+      ).pipe(Effect.flatMap(store.named)),
     list: Effect.fnUntraced(function* (filter) {
       const found = yield* Effect.forEach(yield* queriesOf(filter), (query) =>
         read(sql<{ seq: number }>`${query} LIMIT ${filter.limit}`),
@@ -101,11 +103,9 @@ export const makeHistory = (store: Store): History => {
       const sizes = yield* read(sql<{ seq: number; bytes: number }>`
         SELECT seq, length(body) AS bytes FROM messages WHERE ${sql.in("seq", seqs)} ORDER BY seq DESC`)
       const page = within(sizes, MAX_PAGE_BYTES).map(({ seq }) => seq)
-      const rows = yield* read(
-        sql<MessageRow>`SELECT ${messageColumns(sql)} FROM messages WHERE ${sql.in("seq", page)}`,
-      )
+      const rows = yield* read(mailFrom(sql`SELECT ${messageColumns} FROM messages WHERE ${sql.in("seq", page)}`))
       return {
-        mail: yield* store.named(toMail(rows).reverse()),
+        mail: yield* store.named(rows.reverse()),
         isLast: page.length === seqs.length && seqs.length < filter.limit,
       }
     }),

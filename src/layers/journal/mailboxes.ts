@@ -7,7 +7,7 @@ import { makeAppend } from "./append.ts"
 import { passing, settling } from "./conditions.ts"
 import { insertNotices } from "./insert.ts"
 import { forward, makePull } from "./pull.ts"
-import { headerColumns, messageColumns, type MessageRow, toMail } from "./rows.ts"
+import { headerColumns, messageColumns, mailFrom } from "./rows.ts"
 import type { Store } from "./Store.ts"
 
 /** Bounds how long one settlement holds the writer. */
@@ -17,10 +17,7 @@ export const makeMailboxes = (store: Store, maxQueued: number): Mailboxes => {
   const { sql, team, read, write } = store
 
   const get = (ids: ReadonlyArray<string>): Effect.Effect<Mail, SqlError> =>
-    Effect.map(
-      sql<MessageRow>`SELECT ${messageColumns(sql)} FROM messages WHERE ${sql.in("id", ids)} AND team = ${team}`,
-      toMail,
-    )
+    mailFrom(sql`SELECT ${messageColumns} FROM messages WHERE ${sql.in("id", ids)} AND team = ${team}`)
 
   const settleChunk: Mailboxes["settle"] = ({ from, ids, party, expired }, settlement) =>
     write(
@@ -33,12 +30,10 @@ export const makeMailboxes = (store: Store, maxQueued: number): Mailboxes => {
           expired && sql`team = ${team} AND expires_at <= ${transaction.now}`,
         ].filter((condition) => !!condition)
         if (conditions.length === 1) conditions.push(anyRecipient)
-        const settled = toMail(
-          yield* sql<MessageRow>`
+        const settled = yield* mailFrom(sql`
             UPDATE messages SET ${settling(sql, settlement, transaction.now)}
             WHERE seq IN (SELECT seq FROM messages WHERE ${sql.and(conditions)} LIMIT ${SETTLE_CHUNK})
-            RETURNING ${headerColumns(sql)}`,
-        )
+            RETURNING ${headerColumns}`)
         for (const message of settled) transaction.members.add(message.recipient)
         if (from === "uncertain") {
           transaction.expiry = true
@@ -105,11 +100,16 @@ export const makeMailboxes = (store: Store, maxQueued: number): Mailboxes => {
             AND NOT EXISTS (SELECT 1 FROM attempts WHERE attempts.id = attempt)`
           const settlement = { state: "discarded", by: "relay", reason: "Its recipient is gone." } as const
           yield* sql`UPDATE messages SET ${settling(sql, settlement, transaction.now)} WHERE ${abandoned} AND state = 'queued'`
-          const tasks = yield* sql<MessageRow>`SELECT ${headerColumns(sql)} FROM messages WHERE ${abandoned}`
-          const stranded = yield* sql<MessageRow>`
+          const tasks = yield* mailFrom(sql`SELECT ${headerColumns} FROM messages WHERE ${abandoned}`)
+          const stranded = yield* mailFrom(sql`
             UPDATE messages SET reason = ${settlement.reason} WHERE ${isGone} AND state = 'queued' AND reason IS NULL
-            RETURNING ${headerColumns(sql)}`
-          yield* insertNotices(store, transaction, toMail([...tasks, ...stranded]), notices)
+            RETURNING ${headerColumns}`)
+          yield* insertNotices(
+            store,
+            transaction,
+            [...tasks, ...stranded].sort((a, b) => a.seq - b.seq),
+            notices,
+          )
         }),
       ),
     forward: (from, to) => write(forward(store, from, to)),

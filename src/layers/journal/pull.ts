@@ -4,7 +4,7 @@ import * as Exit from "effect/Exit"
 import type { Mail, Mailboxes } from "../../services/Journal.ts"
 import type { MemberKey } from "../../services/Member.ts"
 import { passing, settling } from "./conditions.ts"
-import { messageColumns, type MessageRow, toMail, within } from "./rows.ts"
+import { messageColumns, mailFrom, within } from "./rows.ts"
 import type { Store } from "./Store.ts"
 import type { Work } from "./writer.ts"
 
@@ -46,11 +46,11 @@ export const makePull = (store: Store): Mailboxes["pull"] => {
     const take: Work<{ mail: Mail; replayed: boolean } | undefined> = Effect.fnUntraced(function* (transaction) {
       // It is compared with times in the host's own history, so it is not the database's.
       const calledAt = yield* Clock.currentTimeMillis
-      const earlier = yield* sql<MessageRow>`SELECT ${messageColumns(sql)} FROM messages WHERE attempt = ${batch}`
+      const earlier = yield* mailFrom(sql`SELECT ${messageColumns} FROM messages WHERE attempt = ${batch}`)
       if (earlier.length > 0) {
         unconfirmed.delete(batch)
         if (call) yield* sql`UPDATE attempts SET call_id = ${call.callId}, created_at = ${calledAt} WHERE id = ${batch}`
-        return { mail: toMail(earlier), replayed: true }
+        return { mail: earlier, replayed: true }
       }
       if (adopt !== undefined) yield* forward(store, adopt, gate().recipient)(transaction)
       const open = passing(sql, gate(), transaction.now, answering)
@@ -62,9 +62,9 @@ export const makePull = (store: Store): Mailboxes["pull"] => {
           answering && (yield* sql`SELECT 1 FROM messages WHERE id = ${answering} AND outcome IS NOT NULL`).length > 0
         return ended ? { mail: [], replayed: true } : undefined
       }
-      const taken = yield* sql<MessageRow>`
+      const taken = yield* mailFrom(sql`
         UPDATE messages SET state = 'accepted', attempt = ${batch}, delivered_by = 'pull', settled_at = ${transaction.now}
-        WHERE ${open} AND seq <= ${last.seq} RETURNING ${messageColumns(sql)}`
+        WHERE ${open} AND seq <= ${last.seq} RETURNING ${messageColumns}`)
       unconfirmed.set(batch, request)
       if (call) {
         const { recipient } = gate()
@@ -73,7 +73,7 @@ export const makePull = (store: Store): Mailboxes["pull"] => {
           VALUES (${batch}, ${team}, ${recipient}, ${call.nativeId}, 'quiet', 'running', 0, 0, ${call.callId}, ${calledAt})`
         transaction.members.add(recipient)
       }
-      return { mail: toMail(taken), replayed: false }
+      return { mail: taken, replayed: false }
     })
 
     const watched = adopt === undefined ? [gate().recipient] : [gate().recipient, adopt]

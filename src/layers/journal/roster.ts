@@ -6,11 +6,11 @@ import type { Hosts } from "../../services/Journal.ts"
 import type { MemberKey } from "../../services/Member.ts"
 import type { HostRecord, HostReport, Lock, RosterEdit, Team } from "../../services/Roster.ts"
 import type { RosterCache, StoredMember } from "./RosterCache.ts"
-import { selectList, toColumns } from "./rows.ts"
+import { readerOf, toColumns } from "./rows.ts"
 import type { Store } from "./Store.ts"
 import type { Work } from "./writer.ts"
 
-const memberList = selectList([
+const members = readerOf<StoredMember>([
   "key",
   "uid",
   "machine",
@@ -57,9 +57,9 @@ export const loadRoster = Effect.fnUntraced(function* (
   const changed =
     head.revision === cache.revision
       ? []
-      : yield* sql<StoredMember>`
-          SELECT ${sql.literal(memberList)} FROM members
-          WHERE team = ${team} AND revision > ${cache.revision} ORDER BY revision, generation`
+      : yield* members.from(sql`
+          SELECT ${members.columns} FROM members
+          WHERE team = ${team} AND revision > ${cache.revision} ORDER BY revision, generation`)
   for (const member of changed) cache.put(member)
   cache.revision = head.revision
   cache.team = { paused: head.paused, codexMember: head.codexMember }

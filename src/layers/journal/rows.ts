@@ -1,11 +1,28 @@
-import type * as SqlClient from "effect/sql/SqlClient"
-import type { Fragment } from "effect/sql/Statement"
+import * as Effect from "effect/Effect"
+import type { SqlError } from "effect/sql/SqlError"
+import { type Fragment, fragment, literal, type Statement } from "effect/sql/Statement"
 import { camelToSnake } from "effect/String"
 import type { MessageRecord } from "../../services/Message.ts"
 
-/** A select list that gives snake_case columns their field names, at no cost per row. */
-export const selectList = (fields: ReadonlyArray<string>): string =>
-  fields.map((field) => `${camelToSnake(field)} AS "${field}"`).join(", ")
+/** Some of a table's columns, and how to run a statement that gives exactly those. */
+export interface Reader<A> {
+  readonly columns: Fragment
+  readonly from: (statement: Statement<unknown>) => Effect.Effect<Array<A>, SqlError>
+}
+
+/** Rows are read as arrays, because the driver takes longer to name their values than to find them. */
+export const readerOf = <A>(fields: ReadonlyArray<keyof A & string>): Reader<A> => {
+  const blank = Object.fromEntries(fields.map((field) => [field, null]))
+  const toRecord = (values: ReadonlyArray<unknown>): A => {
+    const record: Record<string, unknown> = { ...blank }
+    fields.forEach((field, index) => (record[field] = values[index]))
+    return record as A
+  }
+  return {
+    columns: fragment([literal(fields.map(camelToSnake).join(", "))]),
+    from: (statement) => Effect.map(statement.values, (rows) => rows.map(toRecord)),
+  }
+}
 
 /** No text column can hold a NUL: SQLite would end the text there, and PostgreSQL would fail the transaction. */
 export const storable = (value: unknown): unknown =>
@@ -37,30 +54,27 @@ export const draftFields = [
   "expiresAt",
 ] as const satisfies ReadonlyArray<keyof MessageRecord>
 
-const messageList = selectList([
+const headerFields = [
   ...draftFields,
-  "seq",
-  "state",
-  "attempt",
-  "deliveredBy",
-  "settledAt",
-  "settledBy",
-  "reason",
-  "outcome",
-])
+  ...(["seq", "state", "attempt", "deliveredBy", "settledAt", "settledBy", "reason", "outcome"] as const),
+]
 
-export const messageColumns = (sql: SqlClient.SqlClient): Fragment => sql.literal(`${messageList}, body`)
+const messages = readerOf<Omit<MessageRecord, "body"> & { body?: Uint8Array }>([...headerFields, "body"])
+
+export const messageColumns = messages.columns
 
 /** For settlements, which may cover a whole mailbox and have no use for its text. */
-export const headerColumns = (sql: SqlClient.SqlClient): Fragment => sql.literal(messageList)
-
-export type MessageRow = Omit<MessageRecord, "body"> & { readonly body?: Uint8Array }
+export const headerColumns = readerOf<MessageRecord>(headerFields).columns
 
 const decoder = new TextDecoder("utf-8", { ignoreBOM: true })
 
-/** Oldest first: `RETURNING` promises no order. */
-export const toMail = (rows: ReadonlyArray<MessageRow>): Array<MessageRecord> =>
-  rows.map((row) => ({ ...row, body: decoder.decode(row.body) })).sort((a, b) => a.seq - b.seq)
+export const bodyText = (bytes: Uint8Array | undefined): string => decoder.decode(bytes)
+
+/** Runs a statement that gives `messageColumns` or `headerColumns`. Oldest first: `RETURNING` promises no order. */
+export const mailFrom = (statement: Statement<unknown>): Effect.Effect<Array<MessageRecord>, SqlError> =>
+  Effect.map(messages.from(statement), (rows) =>
+    rows.map((row) => ({ ...row, body: bodyText(row.body) })).sort((a, b) => a.seq - b.seq),
+  )
 
 /** The leading rows that fit in `maxBytes`, and always the first. */
 export const within = <Row extends { readonly bytes: number }>(

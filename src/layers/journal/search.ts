@@ -4,7 +4,7 @@ import type { SqlError } from "effect/sql/SqlError"
 import type { Fragment } from "effect/sql/Statement"
 import type { Stored } from "../../services/Journal.ts"
 import type { MemberKey } from "../../services/Member.ts"
-import { within } from "./rows.ts"
+import { bodyText, within } from "./rows.ts"
 import type { Store } from "./Store.ts"
 import { termsOf } from "./terms.ts"
 
@@ -13,8 +13,6 @@ const STEP = { rows: 200, bytes: 128 * 1024 }
 
 /** No text gives a term with this character, so no body can pose as another member's mail. */
 const partyTerm = (member: MemberKey): string => `§${member}`
-
-const decoder = new TextDecoder()
 
 /** Adds the next stretch of mail, of any team, to the full-text index. Gives false if there was none. */
 export const indexMore = ({ sql, read, write }: Store): Stored<boolean> => {
@@ -27,7 +25,7 @@ export const indexMore = ({ sql, read, write }: Store): Stored<boolean> => {
       SELECT seq, sender, recipient, body FROM messages WHERE seq > (SELECT seq FROM search_progress) AND seq <= ${last.seq}`
     const entries = rows.map(({ seq, sender, recipient, body }) => ({
       rowid: seq,
-      terms: `${termsOf(decoder.decode(body)).join(" ")} ${partyTerm(sender)} ${partyTerm(recipient)}`,
+      terms: `${termsOf(bodyText(body)).join(" ")} ${partyTerm(sender)} ${partyTerm(recipient)}`,
     }))
     if (isArrayNonEmpty(entries)) yield* sql`INSERT INTO search ${sql.insert(entries)}`
     yield* sql`UPDATE search_progress SET seq = ${last.seq}`

@@ -5,7 +5,7 @@ import type { MemberKey } from "../../services/Member.ts"
 import { CANCELLED, type Draft } from "../../services/Message.ts"
 import { settling } from "./conditions.ts"
 import { insertNotices } from "./insert.ts"
-import { headerColumns, type MessageRow, toMail } from "./rows.ts"
+import { headerColumns, mailFrom } from "./rows.ts"
 import type { Store } from "./Store.ts"
 import type { Work } from "./writer.ts"
 
@@ -37,12 +37,11 @@ export const makeTasks = (store: Store): Tasks => {
   const { sql, read, write } = store
   return {
     open: (worker, asker) =>
-      Effect.map(
-        read(sql<MessageRow>`
-          SELECT ${headerColumns(sql)} FROM messages
+      read(
+        mailFrom(sql`
+          SELECT ${headerColumns} FROM messages
           WHERE recipient = ${worker} AND sender = ${asker} AND kind = 'task' AND outcome IS NULL
           AND state <> 'queued' LIMIT ${MAX_OPEN_TASKS}`),
-        toMail,
       ),
 
     endWait: (id) =>
@@ -58,10 +57,8 @@ export const makeTasks = (store: Store): Tasks => {
     cancel: (id, by, notices) =>
       write(
         Effect.fnUntraced(function* (transaction) {
-          const [task] = toMail(
-            yield* sql<MessageRow>`
-              UPDATE messages SET outcome = ${CANCELLED} WHERE id = ${id} AND outcome IS NULL RETURNING ${headerColumns(sql)}`,
-          )
+          const [task] = yield* mailFrom(sql`
+              UPDATE messages SET outcome = ${CANCELLED} WHERE id = ${id} AND outcome IS NULL RETURNING ${headerColumns}`)
           if (task === undefined) return "finished" as const
           transaction.members.add(task.sender).add(task.recipient)
           if (task.state === "queued") {

@@ -50,6 +50,8 @@ interface Job {
 }
 
 export interface Writer {
+  /** The database's time. */
+  readonly now: () => number
   /** Cannot be interrupted, so the caller always learns whether its work was committed. */
   readonly write: <A, E, Item = never>(
     work: (transaction: Transaction) => Effect.Effect<A, E>,
@@ -76,6 +78,7 @@ export const makeWriter = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Writer, never, Database | Scope.Scope> {
   const { sql, begin, skewMs, explain, damage } = yield* Database
   const clock = yield* Clock.Clock
+  const now = (): number => clock.currentTimeMillisUnsafe() + skewMs()
   const pending: Array<Job> = []
   const parked = new Map<MemberKey, Set<Job>>()
   const hasWork = Latch.makeUnsafe()
@@ -116,7 +119,7 @@ export const makeWriter = Effect.fnUntraced(function* (
     // Whatever arrived during the wait for the lock shares this commit.
     if (!isolated) batch.push(...pending.splice(0, Math.max(0, MAX_BATCH - batch.length)))
     const transaction: Transaction = {
-      now: clock.currentTimeMillisUnsafe() + skewMs(),
+      now: now(),
       members: new Set(),
       roster: false,
       expiry: false,
@@ -209,6 +212,7 @@ export const makeWriter = Effect.fnUntraced(function* (
   }
 
   return {
+    now,
     write: (work, shared) => Effect.uninterruptible(Effect.suspend(() => submit(work, [], shared)[1])),
     writeWhenReady: (members, waitMs, work, committed) =>
       Effect.uninterruptibleMask((restore) =>

@@ -28,7 +28,9 @@ export const recordOutcome = Effect.fnUntraced(function* (
     return yield* journal.attempts.confirm(attempt.id, callId, yield* conversation.lostResult({ ...attempt, callId }))
   }
   const turn = yield* conversation.outcome(attempt)
-  const now = (yield* Journal).now()
+  if (turn.status === "completed" && !attempt.task)
+    return yield* journal.attempts.close(attempt.id, "running", { state: "accepted" })
+  const now = journal.now()
   const joined = attempt.task && turn.sharedWith.length > 0 ? yield* journal.attempts.mailOf(turn.sharedWith) : []
 
   /** The asker's own later input does not make a turn shared. Anyone else's does. */
