@@ -14,7 +14,7 @@ export const tail = (home: string, format: (message: Message) => string): Effect
     home,
     Effect.gen(function* () {
       const journal = yield* Journal
-      let mail = (yield* journal.history.list({ limit: BACKLOG })).mail.toReversed()
+      let mail = (yield* journal.history.list({ limit: BACKLOG, maxBytes: Infinity })).mail.toReversed()
       for (let last = 0; ; mail = [...(yield* journal.history.after(last))]) {
         const current = yield* world
         for (const message of mail) print(format(messageView(current, message)))

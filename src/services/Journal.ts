@@ -74,6 +74,8 @@ export interface HistoryFilter {
   readonly state?: State | undefined
   readonly beforeSeq?: number | undefined
   readonly limit: number
+  /** A page ends before it passes this size, unless its first message alone does. */
+  readonly maxBytes: number
 }
 
 /** One sender's mail that a guard keeps from one recipient. */
@@ -116,6 +118,8 @@ export interface Mailboxes {
     /** The tool call of a conversation whose history can show whether the answer arrived. */
     readonly call?: { readonly callId: string; readonly nativeId: string } | undefined
     readonly limit: number
+    /** A batch ends before it passes this size, unless its first message alone does. */
+    readonly maxBytes: number
     readonly waitMs: number
   }) => Effect.Effect<Mail, JournalError, Scope.Scope>
   /** Settles the messages that match and are in state `from`. Gives their number. */

@@ -1,7 +1,7 @@
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import { Approval } from "./Approval.ts"
-import { MemberName, Token } from "./Config.ts"
+import { MAX_BODY_BYTES, MemberName, Token } from "./Config.ts"
 import { Member, Policy } from "./Member.ts"
 import { Counts, Kind, Message, MessageHeader, Mode, State } from "./Message.ts"
 import { between, Body, filled, Ids, key, line, Name, Nothing, Query, RequestId } from "./parameters.ts"
@@ -98,7 +98,8 @@ export const operations = {
       waitMs: key(between(0, MAX_WAIT_MS).annotate({ description: "How long to wait if there are none" })),
       requestId: RequestId,
     }),
-    output: Schema.Struct({ messages: Schema.Array(Message) }),
+    /** `more` tells a conversation, whose answers are kept short, that it should call again. */
+    output: Schema.Struct({ messages: Schema.Array(Message), more: Schema.optional(Schema.Boolean) }),
   },
   members: {
     tool: "relay_members",
@@ -118,7 +119,7 @@ export const operations = {
     tool: "relay_status",
     description: "Your id and the relay's health. With id: that message's state, and why it waits.",
     readOnly: true,
-    input: Schema.Struct({ id: key(Name) }),
+    input: Schema.Struct({ id: key(Name), offset: key(between(0, MAX_BODY_BYTES * 2)) }),
     output: Schema.Union([Status, Schema.Struct({ message: Message })]),
   },
   create: {

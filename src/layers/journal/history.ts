@@ -12,8 +12,6 @@ import { phrasesOf } from "./terms.ts"
 /** A query with no letter, digit or emoji is in no index, and is looked for in this many of the newest messages. */
 const SCAN_DEPTH = 20_000
 const FEW = 2000
-/** A page ends before it passes this size, unless its first message alone does. */
-const MAX_PAGE_BYTES = 4 * 1024 * 1024
 
 export const makeHistory = (store: Store): History => {
   const { sql, team, read } = store
@@ -102,7 +100,7 @@ export const makeHistory = (store: Store): History => {
         .slice(0, filter.limit)
       const sizes = yield* read(sql<{ seq: number; bytes: number }>`
         SELECT seq, length(body) AS bytes FROM messages WHERE ${sql.in("seq", seqs)} ORDER BY seq DESC`)
-      const page = within(sizes, MAX_PAGE_BYTES).map(({ seq }) => seq)
+      const page = within(sizes, filter.maxBytes).map(({ seq }) => seq)
       const rows = yield* read(mailFrom(sql`SELECT ${messageColumns} FROM messages WHERE ${sql.in("seq", page)}`))
       return {
         mail: yield* store.named(rows.reverse()),

@@ -8,9 +8,6 @@ import { messageColumns, mailFrom, within } from "./rows.ts"
 import type { Store } from "./Store.ts"
 import type { Work } from "./writer.ts"
 
-/** A batch ends before it passes this size, unless its first message alone does. */
-const MAX_BATCH_BYTES = 4 * 1024 * 1024
-
 export const forward = ({ sql }: Store, from: MemberKey, to: MemberKey): Work<void> =>
   Effect.fnUntraced(function* (transaction) {
     const moved = yield* sql`
@@ -33,7 +30,7 @@ export const makePull = (store: Store): Mailboxes["pull"] => {
   const unconfirmed = new Map<string, object>()
 
   return (request) => {
-    const { gate, adopt, answering, batch, call, limit, waitMs } = request
+    const { gate, adopt, answering, batch, call, limit, maxBytes, waitMs } = request
     const isUnconfirmed = (): boolean => unconfirmed.get(batch) === request
     const confirm = Effect.sync(() => {
       if (isUnconfirmed()) unconfirmed.delete(batch)
@@ -56,7 +53,7 @@ export const makePull = (store: Store): Mailboxes["pull"] => {
       const open = passing(sql, gate(), transaction.now, answering)
       const heads = yield* sql<{ seq: number; bytes: number }>`
         SELECT seq, length(body) AS bytes FROM messages WHERE ${open} ORDER BY seq LIMIT ${limit}`
-      const last = within(heads, MAX_BATCH_BYTES).at(-1)
+      const last = within(heads, maxBytes).at(-1)
       if (last === undefined) {
         const ended =
           answering && (yield* sql`SELECT 1 FROM messages WHERE id = ${answering} AND outcome IS NOT NULL`).length > 0

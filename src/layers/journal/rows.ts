@@ -76,11 +76,14 @@ export const mailFrom = (statement: Statement<unknown>): Effect.Effect<Array<Mes
     rows.map((row) => ({ ...row, body: bodyText(row.body) })).sort((a, b) => a.seq - b.seq),
   )
 
-/** The leading rows that fit in `maxBytes`, and always the first. */
+/** What a message takes besides its body, roughly. */
+const HEADER_BYTES = 400
+
+/** The leading messages that fit in `maxBytes`, and always the first. */
 export const within = <Row extends { readonly bytes: number }>(
   rows: ReadonlyArray<Row>,
   maxBytes: number,
 ): Array<Row> => {
   let total = 0
-  return rows.filter((row, index) => (total += row.bytes) <= maxBytes || index === 0)
+  return rows.filter((row, index) => (total += row.bytes + HEADER_BYTES) <= maxBytes || index === 0)
 }

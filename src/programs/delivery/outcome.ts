@@ -9,7 +9,7 @@ import { failureNotices, outcomeOf } from "../notices.ts"
 const whyItEnded = ({ status, cause }: Turn): string =>
   `The turn that took in your message ${status === "failed" ? "failed" : "was interrupted"}${cause ? `: ${cause.slice(0, 1000)}` : ""}. It was delivered, and will not be sent again by itself.`
 
-const fitted = (text: string, maxBytes: number): string => {
+const cutAt = (text: string, maxBytes: number): string => {
   const bytes = Buffer.from(text)
   if (bytes.length <= maxBytes) return text
   return `${bytes.toString("utf8", 0, maxBytes)}\n[Cut at ${maxBytes} of ${bytes.length} bytes (maxBodyBytes). Ask for the rest in a file.]`
@@ -53,7 +53,7 @@ export const recordOutcome = Effect.fnUntraced(function* (
     ...failureNotices(now, problem)(mail),
     ...mail
       .filter((message) => message.kind === "task" && problem(message) === undefined)
-      .map((task) => outcomeOf(task, "complete", fitted(turn.finalText, maxBodyBytes), now, cause())),
+      .map((task) => outcomeOf(task, "complete", cutAt(turn.finalText, maxBodyBytes), now, cause())),
   ]
   yield* journal.attempts.close(attempt.id, "running", { state: "accepted", notices })
 })

@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect"
 import { Journal } from "../../services/Journal.ts"
 import { findMember } from "../addressing.ts"
+import { fitted, pageBytes } from "../fitting.ts"
 import { requiredTrust } from "../guards.ts"
 import { world } from "../presence.ts"
 import { messageView } from "../views.ts"
@@ -21,9 +22,13 @@ export const history: Handler<"history"> = Effect.fnUntraced(function* (
     with: params.with === undefined ? undefined : (yield* findMember(current, member, params.with)).key,
     beforeSeq: before === undefined ? undefined : (yield* visibleMessage(caller, before)).seq,
     limit,
+    maxBytes: pageBytes(member),
   })
   return {
-    messages: mail.map((message) => messageView(current, message)),
+    messages: fitted(
+      member,
+      mail.map((message) => messageView(current, message)),
+    ),
     before: isLast ? undefined : mail.at(-1)?.id,
   }
 })

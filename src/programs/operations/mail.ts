@@ -3,8 +3,10 @@ import * as Metric from "effect/Metric"
 import { randomUUID } from "node:crypto"
 import { Delivery } from "../../services/Delivery.ts"
 import { refuse } from "../../services/Errors.ts"
-import { Journal } from "../../services/Journal.ts"
+import { type Gate, Journal } from "../../services/Journal.ts"
+import { Mode } from "../../services/Message.ts"
 import { isGroup } from "../addressing.ts"
+import { fitted, pageBytes } from "../fitting.ts"
 import { pullGate } from "../guards.ts"
 import { messageId } from "../ids.ts"
 import { pulledMessages } from "../metrics.ts"
@@ -28,16 +30,24 @@ export const inbox: Handler<"inbox"> = Effect.fnUntraced(function* (caller, para
   const journal = yield* Journal
   const current = yield* world
   const shared = member.harness === "codex" && member.origin === "found" ? codexMember(current) : undefined
+  const gate = (): Gate => pullGate(journal.roster.byKey(member.key))
   const mail = yield* journal.mail.pull({
-    gate: () => pullGate(journal.roster.byKey(member.key)),
+    gate,
     adopt: shared?.key,
     call: traceableCall(caller),
     batch: `pull-${params.requestId === undefined ? randomUUID() : messageId("pull", member.uid, params.requestId)}`,
     limit: params.limit ?? DEFAULT_INBOX_LIMIT,
+    maxBytes: pageBytes(member),
     waitMs: params.waitMs ?? 0,
   })
   yield* Metric.update(pulledMessages, mail.length)
-  return { messages: mail.map((message) => messageView(current, message)) }
+  const messages = fitted(
+    member,
+    mail.map((message) => messageView(current, message)),
+  )
+  if (member.harness === "external" || mail.length === 0) return { messages }
+  const left = yield* Effect.forEach(Mode.literals, (mode) => journal.mail.waiting(gate(), mode, 1))
+  return { messages, more: left.flat().length > 0 || undefined }
 })
 
 export const discard: Handler<"discard"> = Effect.fnUntraced(function* (caller, { ids, reason }) {

@@ -4,6 +4,7 @@ import { refuse } from "../../services/Errors.ts"
 import { Journal, type Notices } from "../../services/Journal.ts"
 import { CANCELLED, type MessageRecord } from "../../services/Message.ts"
 import { DEFAULT_WAIT_MS, type Result } from "../../services/Operations.ts"
+import { fittedOne, pageBytes } from "../fitting.ts"
 import { holdOf, pullGate } from "../guards.ts"
 import { noticeAbout } from "../notices.ts"
 import { postOne } from "../posting.ts"
@@ -47,12 +48,13 @@ export const ask: Handler<"ask"> = Effect.fnUntraced(function* (caller, { timeou
     batch: `ask-${task.id}`,
     call: traceableCall(caller),
     limit: 1,
+    maxBytes: pageBytes(caller.member),
     waitMs: isStuck ? 0 : timeoutMs,
   })
-  if (answer !== undefined) return resultOf(task.id, answer)
+  if (answer !== undefined) return resultOf(task.id, fittedOne(caller.member, answer))
   const latest = yield* visibleMessage(caller, task.id)
   const [outcome] = yield* journal.mail.get([latest.outcome ?? ""])
-  return resultWithout(yield* world, latest, outcome)
+  return resultWithout(yield* world, latest, outcome && fittedOne(caller.member, outcome))
 })
 
 export const cancel: Handler<"cancel"> = Effect.fnUntraced(function* (caller, params) {
