@@ -1,6 +1,8 @@
-// Measures the built relay beside its baseline. Usage: node bench/main.ts [row names...]
+// Measures the built relay beside its baseline. Usage: node bench/main.ts [row names or journal sizes...]
 import type { Figure, Row } from "./figure.ts"
-import { report } from "./report.ts"
+import { LARGE, NEW, USUAL } from "./journals.ts"
+import { matrix } from "./matrix.ts"
+import { machine, report } from "./report.ts"
 import { backlog } from "./rows/backlog.ts"
 import { companion } from "./rows/companion.ts"
 import { idle, sustained } from "./rows/footprint.ts"
@@ -29,16 +31,20 @@ const rows = new Map<string, Row>([
   ["machines", machines],
 ])
 
+const sizes = [NEW, USUAL, LARGE]
+const names = [...rows.keys(), ...sizes.map(({ name }) => name)]
+
 const asked = process.argv.slice(2)
-const unknown = asked.filter((name) => !rows.has(name))
+const isAsked = (name: string) => asked.length === 0 || asked.includes(name)
+const unknown = asked.filter((name) => !names.includes(name))
 if (unknown.length > 0) {
-  console.error(`No row is named ${unknown.join(" or ")}. The rows are: ${[...rows.keys()].join(", ")}.`)
+  console.error(`No row is named ${unknown.join(" or ")}. The rows are: ${names.join(", ")}.`)
   process.exit(2)
 }
 
 const figures: Figure[] = []
 for (const [name, measure] of rows) {
-  if (asked.length > 0 && !asked.includes(name)) continue
+  if (!isAsked(name)) continue
   console.error(`Measuring ${name}`)
   try {
     figures.push(...(await measure()))
@@ -49,4 +55,6 @@ for (const [name, measure] of rows) {
     process.exitCode = 1
   }
 }
-console.log(report(figures))
+if (figures.length > 0) console.log(`${report(figures)}\n`)
+for (const size of sizes) if (isAsked(size.name)) console.log(`${await matrix(size)}\n`)
+console.log(machine())

@@ -1,88 +1,65 @@
-// Times the operations through each interface. Usage: node bench/matrix.ts [new] [usual] [large]
+// Times every operation through each interface, on a journal of one size.
 import { join } from "node:path"
-import type { Method } from "../src/index.ts"
-import { defaults } from "../src/services/Config.ts"
+import { DatabaseSync } from "node:sqlite"
 import { bridge, startServe } from "../test/support/hosts/serve.ts"
-import { type Interface, interfaces, type Params } from "./interfaces.ts"
-import { fillJournal, type Language, LARGE, NEW, type Size, text, USUAL, word } from "./journals.ts"
-import { amount, machine, table } from "./report.ts"
+import { realDsh } from "../test/support/realDsh.ts"
+import { type Case, heavy, type Stage, usual } from "./cases.ts"
+import { config, type Interface, interfaces } from "./interfaces.ts"
+import { fillJournal, type Size } from "./journals.ts"
+import { amount, table } from "./report.ts"
 import { median } from "./rounds.ts"
 import { withScratchDir } from "./scratch.ts"
-import { recipient, relayConfig } from "./servers.ts"
+import { recipient } from "./servers.ts"
 
-type Peer = (method: string, params: object) => Promise<{ id: string }>
-/** `peer` is another member, who sets up what the call needs. */
-type Case = [name: string, method: Method, params: (member: string, peer: Peer) => Params | Promise<Params>]
+const HEAVY_CALLS = 5
 
-const to = recipient.id
-const sending = (language: Language, bytes: number, label: string): Case => [
-  `send, ${label}, ${language}`,
-  "send",
-  () => ({ to, body: text(language, bytes) }),
-]
-const quietNote = (member: string, peer: Peer) =>
-  peer("send", { to: member, body: text("English", 1024), mode: "quiet" })
-
-const usual: Case[] = [
-  ["members", "members", () => ({})],
-  ["threads", "threads", () => ({})],
-  ["status", "status", () => ({})],
-  ["history", "history", () => ({})],
-  ["search, English", "history", () => ({ query: word("English") })],
-  ["search, Chinese", "history", () => ({ query: word("Chinese") })],
-  ["inbox, 1 KiB", "inbox", (member, peer) => quietNote(member, peer).then(() => ({ limit: 1 }))],
-  ["discard", "discard", (member, peer) => quietNote(member, peer).then(({ id }) => ({ ids: [id] }))],
-  ["ask, no wait", "ask", () => ({ to, body: text("English", 1024), timeoutMs: 0 })],
-  sending("English", 20, "20 B"),
-  sending("Chinese", 1024, "1 KiB"),
-]
-/** These are a second pass, or they would fill the pages of history that later interfaces read. */
-const largest: Case[] = [
-  sending("English", defaults.maxBodyBytes, "256 KiB"),
-  sending("Chinese", defaults.maxBodyBytes, "256 KiB"),
-]
-
-async function column({ member, calls, timeMs }: Interface, peer: Peer, cases: Case[]): Promise<string[]> {
+async function column({ calls, offers, timeMs }: Interface, stage: Stage, cases: Case[]): Promise<string[]> {
   const cells: string[] = []
   for (const [, method, params] of cases) {
+    const count = cases === heavy ? Math.min(calls, HEAVY_CALLS) : calls
     const times: number[] = []
-    for (let call = 0; call < (cases === largest ? Math.min(calls, 5) : calls); call++) {
-      const tookMs = await timeMs(method, await params(member, peer))
-      if (tookMs === undefined) break
-      times.push(tookMs)
-    }
+    while (offers(method) && times.length < count) times.push(await timeMs(method, await params(stage)))
     cells.push(times.length === 0 ? "-" : amount.format(median(times)))
   }
   return cells
 }
 
-const measure = (size: Size) =>
+export const matrix = (size: Size): Promise<string> =>
   withScratchDir(async (dir) => {
     const home = join(dir, "relay")
     await fillJournal(home, size)
-    const relay = await startServe({ ...relayConfig, home })
+    const relay = await startServe({ ...config, home })
+    const journal = new DatabaseSync(join(home, "journal.sqlite"), { timeout: 5000 })
+    const stageFor = ({ member, timeMs }: Interface): Stage => ({
+      member,
+      dir,
+      peer: bridge(relay.url, recipient.token),
+      operator: bridge(relay.url, relay.operatorToken),
+      forge: (sql, ...values) => void journal.prepare(sql).run(...values),
+      sent: (params) =>
+        timeMs("send", params).then(() =>
+          String(journal.prepare("SELECT id FROM messages ORDER BY seq DESC").get()?.id),
+        ),
+    })
+
     const columns = Object.keys(interfaces).map((): string[] => [])
+    async function pass(cases: Case[]) {
+      for (const [index, [name, open]] of Object.entries(interfaces).entries()) {
+        console.error(`Measuring ${name}, ${size.name}`)
+        const opened = await open({ dir, home, url: relay.url, operatorToken: relay.operatorToken })
+        columns[index]!.push(...(await column(opened, stageFor(opened), cases).finally(opened.close)))
+      }
+    }
     try {
-      for (const cases of [usual, largest])
-        for (const [index, [name, open]] of Object.entries(interfaces).entries()) {
-          console.error(`Measuring ${name}, ${size.name}`)
-          const opened = await open({ dir, home, url: relay.url })
-          columns[index]!.push(
-            ...(await column(opened, bridge(relay.url, recipient.token), cases).finally(opened.close)),
-          )
-        }
+      await pass(usual)
+      const creator = await realDsh({ ...config, home })
+      await pass(heavy).finally(creator.close)
     } finally {
+      journal.close()
       await relay.stop().then(relay.remove)
     }
-    const title = `p50 ms, ${size.messages.toLocaleString("en-US")} messages`
     return table(
-      [title, ...Object.keys(interfaces)],
-      [...usual, ...largest].map(([name], row) => [name, ...columns.map((cells) => cells[row]!)]),
+      [`p50 ms, ${size.messages.toLocaleString("en-US")} messages`, ...Object.keys(interfaces)],
+      [...usual, ...heavy].map(([name], row) => [name, ...columns.map((cells) => cells[row]!)]),
     )
   })
-
-const asked = process.argv.slice(2)
-const sizes = [NEW, USUAL, LARGE].filter(({ name }) => asked.length === 0 || asked.includes(name))
-if (sizes.length < asked.length) throw new Error("The sizes are new, usual and large.")
-for (const size of sizes) console.log(`${await measure(size)}\n`)
-console.log(machine())

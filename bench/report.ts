@@ -32,5 +32,4 @@ export function table(header: string[], body: string[][]): string {
   return [header, widths.map((width) => "-".repeat(width)), ...body].map(line).join("\n")
 }
 
-export const report = (figures: readonly Figure[]): string =>
-  `${table(HEADER, figures.map(cellsOf))}\n\nMedians of interleaved rounds after a warm-up.\n${machine()}`
+export const report = (figures: readonly Figure[]): string => table(HEADER, figures.map(cellsOf))

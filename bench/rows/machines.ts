@@ -43,7 +43,7 @@ export const machines: Row = async () => {
         },
         baseline: async () => (await closedLoop(insert, { clients: CLIENTS })).perSecond,
       }
-      const rates = medians(await interleave((side) => sides[side](), { warmUps: 6 }), (rate) => rate)
+      const rates = medians(await interleave((side) => sides[side](), { warmUps: 12 }), (rate) => rate)
       const name = `PostgreSQL sends, ${CLIENTS} clients over ${count} ${count === 1 ? "host" : "hosts"} (baseline: bare inserts)`
       figures.push({ name, unit: "/s", ...rates, target: { atLeast: 0.5 } })
     }

@@ -7,10 +7,11 @@ import { withScratchDir } from "../scratch.ts"
 import { homesIn, withRelay } from "../servers.ts"
 import { rssMiB } from "../usage.ts"
 
-export async function runNode(args: string[], dir: string, env: object = {}): Promise<string> {
+export async function runNode(args: string[], dir: string, input?: string): Promise<string> {
   const { code, stdout, stderr } = await runChild(process.execPath, args, {
     cwd: dir,
-    env: { ...homesIn(dir), ...env },
+    env: homesIn(dir),
+    input,
   })
   if (code !== 0) throw new Error(`node ${args.join(" ").slice(0, 200)} failed: ${stderr}`)
   return stdout
