@@ -18,13 +18,16 @@ export const makeHistory = (store: Store): History => {
   const index = indexMore(store)
   const everything = sql.literal("TRUE")
 
-  const conditionsOf = ({ party, with: other, taskId, state }: HistoryFilter): Array<Fragment> =>
+  /** Hides conditions from the planner, which would otherwise gather a member's whole history by them, and sort it. */
+  const asFilter = (conditions: ReadonlyArray<Fragment>): Fragment =>
+    sql`CASE WHEN ${sql.and(conditions)} THEN TRUE ELSE FALSE END`
+
+  const conditionsOf = ({ party, with: other, state }: HistoryFilter): Array<Fragment> =>
     [
       sql`team = ${team}`,
       party &&
         sql`(sender = ${party.key} OR (recipient = ${party.key} AND (trust >= ${party.trust} OR state = 'accepted')))`,
       other !== undefined && sql`${other} IN (sender, recipient)`,
-      taskId !== undefined && sql`task_id = ${taskId}`,
       state && sql`state = ${state}`,
     ].filter((condition) => !!condition)
 
@@ -33,7 +36,7 @@ export const makeHistory = (store: Store): History => {
    * long the history is. `size` is how much mail they hold.
    */
   const sourcesOf = Effect.fnUntraced(function* ({ taskId, state }: HistoryFilter, parties: ReadonlyArray<MemberKey>) {
-    if (taskId !== undefined) return { sources: [everything], size: 0 }
+    if (taskId !== undefined) return { sources: [sql`task_id = ${taskId}`], size: 0 }
     if (parties.length === 0 && state === undefined) return { sources: [everything], size: Infinity }
     const tallies = yield* read(sql<{ state: State; member: MemberKey; sent: number; received: number }>`
       SELECT state, member, sent, received FROM tallies
@@ -44,7 +47,7 @@ export const makeHistory = (store: Store): History => {
     const size = sizeOf(smaller)
     if (parties.length === 0) {
       // Where a state is common the newest mail soon has it. A rare one is found through its recipients.
-      const recipients = sql`recipient IN (SELECT member FROM tallies WHERE team = ${team} AND state = ${state} AND received > 0)`
+      const recipients = sql`state = ${state} AND recipient IN (SELECT member FROM tallies WHERE team = ${team} AND state = ${state} AND received > 0)`
       return { sources: [size > SCAN_DEPTH ? everything : recipients], size }
     }
     const sources = tallies
@@ -68,15 +71,16 @@ export const makeHistory = (store: Store): History => {
       // The index knows a message's parties, but not its state or its task.
       const few = size <= FEW && (filter.state ?? filter.taskId) !== undefined
       return (few ? sources : [everything]).map((source) =>
-        matching(store, { phrases, parties }, sql.and([source, ...conditions]), before, few),
+        matching(store, { phrases, parties }, sql.and([source, asFilter(conditions)]), before, few),
       )
     }
-    if (query !== "") {
-      conditions.push(sql`seq > (SELECT MAX(seq) FROM messages) - ${SCAN_DEPTH} AND ${containing(store, query)}`)
-    }
+    const scanned =
+      query === ""
+        ? everything
+        : sql`seq > (SELECT MAX(seq) FROM messages) - ${SCAN_DEPTH} AND ${containing(store, query)}`
     return sources.map(
       (source) =>
-        sql`SELECT seq FROM messages WHERE ${source} AND seq < ${before} AND ${sql.and(conditions)} ORDER BY seq DESC`,
+        sql`SELECT seq FROM messages WHERE ${source} AND seq < ${before} AND ${asFilter(conditions)} AND ${scanned} ORDER BY seq DESC`,
     )
   })
 
