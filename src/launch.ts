@@ -1,7 +1,7 @@
 // Importing a built-in module as ESM evaluates all its getters, which loads yet more of them.
 const fs = process.getBuiltinModule("node:fs")
 const Module = process.getBuiltinModule("node:module")
-const { dirname, join } = process.getBuiltinModule("node:path")
+const path = process.getBuiltinModule("node:path")
 const { Script } = process.getBuiltinModule("node:vm")
 
 /** A program that stays is past its start by then, and may later be killed with no chance to save. */
@@ -64,9 +64,10 @@ export const launch = (entry: string, use: string): void => {
     const chunk = { exports: {} }
     chunks.set(file, chunk)
     const name = `${file} ${use} ${process.version} ${process.getuid?.()}`.replace(/\W/g, "_").slice(-200)
-    const run = compile(file, directory && join(directory, name)).runInThisContext() as Wrapper
-    const require = (id: string): unknown => (id.startsWith(".") ? load(join(dirname(file), id)) : requireBuiltin(id))
-    run(chunk.exports, require, chunk, file, dirname(file))
+    const run = compile(file, directory && path.join(directory, name)).runInThisContext() as Wrapper
+    const require = (id: string): unknown =>
+      id.startsWith(".") ? load(path.join(path.dirname(file), id)) : requireBuiltin(id)
+    run(chunk.exports, require, chunk, file, path.dirname(file))
     return chunk.exports
   }
 

@@ -2,11 +2,10 @@ import * as Effect from "effect/Effect"
 import { join } from "node:path"
 import { readToken } from "../layers/files.ts"
 import { OPERATOR_TOKEN_FILE, readStatusFile } from "../layers/home.ts"
-import type { VisitorServices } from "../layers/Visitor.ts"
-import type { RelayConfig } from "../services/Config.ts"
+import type { Visit, VisitorServices } from "../layers/Visitor.ts"
 import { type JournalError, messageOf, refuse, type RelayError, type SetupError } from "../services/Errors.ts"
 import { OPERATOR } from "../services/Member.ts"
-import type { Method, Params, Result } from "../services/Operations.ts"
+import type { Given, Method, Result } from "../services/Operations.ts"
 import { Relay } from "../services/Relay.ts"
 
 export type Failure = RelayError | SetupError | JournalError
@@ -24,13 +23,12 @@ export const lazily = <Module, A, E, R>(
 
 /** Runs a program on the home's journal, whether or not a relay is running. */
 export const visiting = <A, E>(
-  home: string,
+  visit: Visit,
   program: Effect.Effect<A, E, VisitorServices>,
-  config?: RelayConfig,
 ): Effect.Effect<A, E | SetupError | JournalError> =>
   lazily(
     () => import("../layers/Visitor.ts"),
-    (Visitor) => Effect.provide(program, Visitor.layer(home, config)),
+    (Visitor) => Effect.provide(program, Visitor.layer(visit)),
   )
 
 const tokenIn = (file: string): Effect.Effect<string, RelayError> =>
@@ -47,9 +45,6 @@ const memberToken = (access: Access): Effect.Effect<string | undefined, RelayErr
     : tokenIn(access.tokenFile)
 }
 
-/** A flag that was not given is no parameter. */
-export type Given<M extends Method> = { readonly [K in keyof Params<M>]: Params<M>[K] | undefined }
-
 const defined = (params: object): object =>
   Object.fromEntries(Object.entries(params).filter(([, value]) => value !== undefined))
 
@@ -60,7 +55,7 @@ export const onJournal = <M extends Method>(
   params: Given<M>,
 ): Effect.Effect<Result<M>, Failure> =>
   visiting(
-    access.home,
+    { home: access.home },
     Effect.gen(function* () {
       const relay = yield* Relay
       const token = yield* memberToken(access)

@@ -1,10 +1,7 @@
 import * as Effect from "effect/Effect"
-import * as Schema from "effect/Schema"
-import { mkdirSync } from "node:fs"
 import { dirname, join, resolve } from "node:path"
-import { ensureToken } from "../layers/files.ts"
-import { explainSchemaError } from "../programs/schemaErrors.ts"
-import { MemberName } from "../services/Config.ts"
+import { ensureToken, makeDirectory } from "../layers/files.ts"
+import { checkMemberId } from "../programs/schemaErrors.ts"
 import { messageOf, refuse } from "../services/Errors.ts"
 import { Journal } from "../services/Journal.ts"
 import { type Member, OPERATOR } from "../services/Member.ts"
@@ -18,18 +15,16 @@ export const addMember = (
   file: string | undefined,
 ): Effect.Effect<{ member: Member; tokenFile: string }, Failure> =>
   visiting(
-    home,
+    { home },
     Effect.gen(function* () {
-      yield* Effect.mapError(Schema.decodeUnknownEffect(MemberName)(id), (error) =>
-        refuse("invalid_input", `Bad id. ${explainSchemaError(error)}`),
-      )
+      yield* checkMemberId(id)
       const previous = (yield* Journal).roster.byId(id)
       // The file of a revoked generation holds a token that must stay dead.
       const name = previous?.gone ? `${id}-${previous.generation + 1}` : id
       const tokenFile = resolve(file ?? join(home, "members", `${name}.token`))
       const token = yield* Effect.try({
         try: () => {
-          mkdirSync(dirname(tokenFile), { recursive: true, mode: 0o700 })
+          makeDirectory(dirname(tokenFile))
           return ensureToken(tokenFile)
         },
         catch: (error) => refuse("invalid_input", `Cannot use the token file: ${messageOf(error)}`),

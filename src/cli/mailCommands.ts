@@ -2,9 +2,9 @@ import * as Argument from "effect/cli/Argument"
 import * as Command from "effect/cli/Command"
 import * as Flag from "effect/cli/Flag"
 import * as Effect from "effect/Effect"
-import { text as readAll } from "node:stream/consumers"
 import { messageTable } from "../programs/listings.ts"
-import { refuse } from "../services/Errors.ts"
+import { MAX_BODY_BYTES } from "../services/Config.ts"
+import { messageOf, refuse, type RelayError } from "../services/Errors.ts"
 import { Kind, type Message, Mode, State } from "../services/Message.ts"
 import { lazily, onBridge, onJournal } from "./access.ts"
 import { home, json, optional, text, toggle, tokenFile } from "./flags.ts"
@@ -21,8 +21,27 @@ const limit = optional(Flag.Int("limit"), "At most this many")
 const reason = text("reason", "Why, for the record")
 const requestId = text("request-id", "Repeat it to retry safely")
 
-const bodyOf = (given: ReadonlyArray<string>): Effect.Effect<string> =>
-  given.join(" ") === "-" ? Effect.promise(() => readAll(process.stdin)) : Effect.succeed(given.join(" "))
+const readStdin = async (): Promise<string> => {
+  const chunks: Array<Buffer> = []
+  let bytes = 0
+  for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
+    if ((bytes += chunk.length) > MAX_BODY_BYTES) throw new Error(`it has more than ${MAX_BODY_BYTES} bytes`)
+    chunks.push(chunk)
+  }
+  return new TextDecoder("utf-8", { fatal: true }).decode(Buffer.concat(chunks))
+}
+
+const bodyOf = (given: ReadonlyArray<string>): Effect.Effect<string, RelayError> =>
+  given.join(" ") === "-"
+    ? Effect.tryPromise({
+        try: readStdin,
+        catch: (error) =>
+          refuse(
+            "invalid_input",
+            `Cannot send stdin as UTF-8 text: ${messageOf(error)}. Put it in a file, and send its path.`,
+          ),
+      })
+    : Effect.succeed(given.join(" "))
 
 /** The body is indented, so that it cannot pass for another message's heading. */
 export const letter = ({ id, from, to, kind, createdAt, replyTo, body }: Message): string =>

@@ -11,7 +11,7 @@ const POLL_MS = 200
 
 export const tail = (home: string, format: (message: Message) => string): Effect.Effect<never, Failure> =>
   visiting(
-    home,
+    { home },
     Effect.gen(function* () {
       const journal = yield* Journal
       let mail = (yield* journal.history.list({ limit: BACKLOG, maxBytes: Infinity })).mail.toReversed()

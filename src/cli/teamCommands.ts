@@ -8,8 +8,9 @@ import { table } from "../programs/table.ts"
 import type { Approval } from "../services/Approval.ts"
 import { Journal } from "../services/Journal.ts"
 import { Policy } from "../services/Member.ts"
+import type { Given } from "../services/Operations.ts"
 import type { Status } from "../services/Status.ts"
-import { type Failure, type Given, lazily, onJournal, visiting } from "./access.ts"
+import { type Failure, lazily, onJournal, visiting } from "./access.ts"
 import { home, json, optional, text, toggle, tokenFile } from "./flags.ts"
 import { letter } from "./mailCommands.ts"
 import { show } from "./output.ts"
@@ -50,7 +51,7 @@ const status = Command.make(
 const states = Command.make("states", { home, json }, ({ home, json }) =>
   Effect.map(
     visiting(
-      home,
+      { home },
       Journal.use((journal) => journal.mail.counts(undefined)),
     ),
     (counts) =>

@@ -1,10 +1,10 @@
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
-import { createReadStream, createWriteStream, existsSync, mkdirSync, openSync, rmSync } from "node:fs"
-import { join, resolve } from "node:path"
+import { createReadStream, createWriteStream, openSync, rmSync } from "node:fs"
+import { resolve } from "node:path"
 import type { Writable } from "node:stream"
 import { finished } from "node:stream/promises"
-import { JOURNAL_FILE, JOURNAL_URL_FILE, relayHome } from "../layers/home.ts"
+import { relayHome } from "../layers/home.ts"
 import { exportTeam } from "../layers/journal/archive.ts"
 import { Database } from "../layers/journal/Database.ts"
 import { importTeam } from "../layers/journal/restore.ts"
@@ -45,18 +45,10 @@ export interface Source {
 const visitingSource = Effect.fnUntraced(function* <A, E>(
   source: Source,
   program: Effect.Effect<A, E, VisitorServices>,
-  mayCreate = false,
+  create = false,
 ) {
   const config = source.config === undefined ? undefined : yield* readConfig(source.config)
-  const home = relayHome(source.home ?? config?.home)
-  const isNew = mayCreate && ![JOURNAL_FILE, JOURNAL_URL_FILE].some((name) => existsSync(join(home, name)))
-  if (isNew || config?.journalUrl !== undefined) {
-    yield* Effect.try({
-      try: () => mkdirSync(home, { recursive: true, mode: 0o700 }),
-      catch: (error) => refuse("invalid_input", `Cannot make the home ${home}: ${messageOf(error)}`),
-    })
-  }
-  return yield* visiting(home, program, config ?? (isNew ? {} : undefined))
+  return yield* visiting({ home: relayHome(source.home ?? config?.home), config, create }, program)
 })
 
 export const importJournal = (source: Source, file: string): Effect.Effect<{ imported: number }, Failure> => {
@@ -96,7 +88,7 @@ export const exportJournal = (source: Source, file: string | undefined): Effect.
 
 export const backup = (home: string, file: string): Effect.Effect<{ file: string }, Failure> =>
   visiting(
-    home,
+    { home },
     Effect.gen(function* () {
       const { backup } = yield* Database
       if (backup === undefined)
@@ -123,11 +115,7 @@ export const prune = Effect.fnUntraced(function* (
       `${JSON.stringify(age)} is no age. Give --older-than such as 30d, 12h, 15m or 0s.`,
     )
   const progress = makeProgress()
-  const options = { before: Date.now() - millis, dryRun, onProgress: (count: number) => progress(`${count} so far`) }
-  return {
-    pruned: yield* visiting(
-      home,
-      Journal.use((journal) => journal.history.prune(options)),
-    ),
-  }
+  const onProgress = (count: number): void => progress(`${count} so far`)
+  const pruning = Journal.use(({ history, now }) => history.prune({ before: now() - millis, dryRun, onProgress }))
+  return { pruned: yield* visiting({ home }, pruning) }
 })

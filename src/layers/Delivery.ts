@@ -3,7 +3,6 @@ import type * as Fiber from "effect/Fiber"
 import * as FiberSet from "effect/FiberSet"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
-import type * as Scope from "effect/Scope"
 import { raiseHolds } from "../programs/approvals/raiseHolds.ts"
 import { showApprovals } from "../programs/approvals/showApprovals.ts"
 import { courier } from "../programs/delivery/courier.ts"
@@ -37,21 +36,12 @@ export const layer: Layer.Layer<Delivery, never, WorldServices | CodexThreads> =
     const harnesses = new Set<Harness>()
     const lookout = yield* makeLookout()
     const publishSites = (): void => host.publish(() => ({ sites: [...harnesses].flatMap(({ site }) => site ?? []) }))
-    const attach = (harness: Harness): Effect.Effect<void, never, Scope.Scope> =>
-      Effect.andThen(
-        lookout.watch(harness),
-        Effect.acquireRelease(
-          Effect.map(
-            Effect.sync(() => harnesses.add(harness)),
-            publishSites,
-          ),
-          () =>
-            Effect.map(
-              Effect.sync(() => harnesses.delete(harness)),
-              publishSites,
-            ),
-        ),
-      )
+    const attach = Effect.fnUntraced(function* (harness: Harness) {
+      yield* lookout.watch(harness)
+      yield* Effect.addFinalizer(() => Effect.sync(() => harnesses.delete(harness) && publishSites()))
+      harnesses.add(harness)
+      publishSites()
+    }, Effect.uninterruptible)
     yield* Effect.forEach(builtIn, attach)
     const run = yield* FiberSet.makeRuntime<WorldServices, void, never>()
     const couriers = new Map<MemberKey, Running>()

@@ -1,16 +1,17 @@
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Schema from "effect/Schema"
-import { chmodSync, mkdirSync, rmSync } from "node:fs"
+import { chmodSync, rmSync } from "node:fs"
 import { hostname } from "node:os"
-import { join, resolve } from "node:path"
+import { join } from "node:path"
 import { fold } from "../programs/addressing.ts"
 import { digest, newToken } from "../programs/ids.ts"
 import { explainSchemaError, strictly } from "../programs/schemaErrors.ts"
 import { defaults, RelayConfig, Settings } from "../services/Config.ts"
 import { messageOf, SetupError } from "../services/Errors.ts"
-import { ensureFile, ensureToken, readToken, replaceFile } from "./files.ts"
+import { ensureFile, ensureToken, makeDirectory, readToken, replaceFile } from "./files.ts"
 import {
+  absolute,
   CODEX_TOKEN_FILE,
   codexHome,
   expand,
@@ -29,15 +30,13 @@ export const decodeConfig = (input: unknown): Effect.Effect<RelayConfig, SetupEr
     strictly,
   )(input ?? {}).pipe(Effect.mapError((error) => invalid(explainSchemaError(error))))
 
-const path = (text: string): string => resolve(expand(text))
-
 const bindings = Effect.fnUntraced(function* (config: RelayConfig, reservedHashes: ReadonlyArray<string>) {
   const members: Array<{ id: string; tokenHash: string }> = []
   const ids = new Set<string>()
   const hashes = new Set(reservedHashes)
   for (const { id, token, tokenFile = "" } of config.externalMembers ?? []) {
     const tokenHash = yield* Effect.try({
-      try: () => digest(token ?? readToken(path(tokenFile))),
+      try: () => digest(token ?? readToken(absolute(tokenFile))),
       catch: (error) => invalid(`externalMembers: cannot use the tokenFile of ${id}: ${messageOf(error)}.`),
     })
     if (ids.has(fold(id))) return yield* invalid(`externalMembers: ${id} is listed twice. Remove one.`)
@@ -70,18 +69,18 @@ const machineOf = (home: string): Effect.Effect<string, SetupError> =>
 /** Fills in the defaults. It touches no file but the members' token files and, with `journalUrl`, the machine's name. */
 export const resolveSettings = Effect.fnUntraced(function* (
   config: RelayConfig,
-  tokenHashes: Settings["Service"]["tokenHashes"],
+  tokenHashes: Settings["Service"]["tokenHashes"] = { operator: "", codex: "" },
 ): Effect.fn.Return<Settings["Service"], SetupError> {
   return {
     ...defaults,
     ...config,
     home: relayHome(config.home),
     machine: config.journalUrl === undefined ? "" : yield* machineOf(relayHome(config.home)),
-    codexHome: config.codexHome === undefined ? codexHome() : path(config.codexHome),
-    codexCwd: path(config.codexCwd ?? "."),
+    codexHome: config.codexHome === undefined ? codexHome() : absolute(config.codexHome),
+    codexCwd: absolute(config.codexCwd ?? "."),
     codexExecutable: expand(config.codexExecutable ?? defaults.codexExecutable),
-    codexProxy: config.codexProxy && path(config.codexProxy),
-    codexAttachTokenFile: config.codexAttachTokenFile && path(config.codexAttachTokenFile),
+    codexProxy: config.codexProxy && absolute(config.codexProxy),
+    codexAttachTokenFile: config.codexAttachTokenFile && absolute(config.codexAttachTokenFile),
     externalMembers: yield* bindings(config, Object.values(tokenHashes)),
     tokenHashes,
   }
@@ -96,7 +95,7 @@ export const layer = (input: unknown): Layer.Layer<Settings, SetupError> =>
       const home = relayHome(config.home)
       const tokenHashes = yield* Effect.try({
         try: () => {
-          mkdirSync(home, { recursive: true, mode: 0o700 })
+          makeDirectory(home)
           chmodSync(home, 0o700)
           if (config.journalUrl === undefined) rmSync(join(home, JOURNAL_URL_FILE), { force: true })
           else replaceFile(join(home, JOURNAL_URL_FILE), config.journalUrl)

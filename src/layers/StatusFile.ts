@@ -6,7 +6,7 @@ import { healthOf } from "../programs/health.ts"
 import { makeSignal } from "../programs/listeners.ts"
 import { world, type WorldServices } from "../programs/presence.ts"
 import { replaceFile } from "./files.ts"
-import { JOURNAL_FILE, STATUS_FILE } from "./home.ts"
+import { JOURNAL_FILE, OLD_JOURNAL_FILE, STATUS_FILE } from "./home.ts"
 
 /** Keeps `status.json`. It changes with the relay's health and not with its mail, so no send waits for it. */
 export const layer: Layer.Layer<never, never, WorldServices> = Layer.effectDiscard(
@@ -23,7 +23,7 @@ export const layer: Layer.Layer<never, never, WorldServices> = Layer.effectDisca
         catch: (error) => error as Error,
       })
 
-    const oldJournal = join(settings.home, "journal.jsonl")
+    const oldJournal = join(settings.home, OLD_JOURNAL_FILE)
     if (existsSync(oldJournal)) {
       const warning = `${oldJournal} is from dsh-agent-relay. It was left alone, and its mail was not carried over.`
       host.warn("oldJournal", warning)

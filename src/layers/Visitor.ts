@@ -4,11 +4,12 @@ import { existsSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import { type RelayConfig, Settings } from "../services/Config.ts"
 import { Delivery } from "../services/Delivery.ts"
-import { type JournalError, SetupError } from "../services/Errors.ts"
+import { type JournalError, messageOf, SetupError } from "../services/Errors.ts"
 import { Host, Processes, SILENCE_MS } from "../services/Host.ts"
 import { Journal } from "../services/Journal.ts"
 import type { Relay } from "../services/Relay.ts"
 import type { HostRecord } from "../services/Roster.ts"
+import { makeDirectory } from "./files.ts"
 import { JOURNAL_FILE, JOURNAL_URL_FILE, readStatusFile } from "./home.ts"
 import type { Database } from "./journal/Database.ts"
 import { databaseLayer } from "./journal/databaseLayer.ts"
@@ -46,32 +47,37 @@ const noDelivery = Layer.succeed(Delivery, {
   cause: () => undefined,
 })
 
-const settingsOf = (home: string, given: RelayConfig | undefined): Layer.Layer<Settings, SetupError> =>
-  Layer.effect(
-    Settings,
-    Effect.gen(function* () {
-      const noTokens = { operator: "", codex: "" }
-      if (given !== undefined) return yield* resolveSettings({ ...given, home, externalMembers: [] }, noTokens)
-      const urlFile = join(home, JOURNAL_URL_FILE)
-      const shared = existsSync(urlFile) && { journalUrl: readFileSync(urlFile, "utf8").trim() }
-      if (!shared && !existsSync(join(home, JOURNAL_FILE))) {
-        const message = `There is no journal in ${home}. Start DSH with the relay enabled, run \`agent-relay serve\`, or give --home.`
-        return yield* new SetupError({ message })
-      }
-      const config = yield* decodeConfig({ ...readStatusFile(home).settings, ...shared, home })
-      return yield* resolveSettings(config, noTokens)
-    }),
-  )
+/** Which journal to open. Without `config`, it is the one that the home last ran with. */
+export interface Visit {
+  readonly home: string
+  readonly config?: RelayConfig | undefined
+  /** Makes the home and a journal, if there are none. */
+  readonly create?: boolean
+}
+
+const settingsOf = Effect.fnUntraced(function* ({ home, config, create }: Visit) {
+  const urlFile = join(home, JOURNAL_URL_FILE)
+  const lastUrl = existsSync(urlFile) && { journalUrl: readFileSync(urlFile, "utf8").trim() }
+  const wanted = config ?? (yield* decodeConfig({ ...readStatusFile(home).settings, ...lastUrl }))
+  if (!create && wanted.journalUrl === undefined && !existsSync(join(home, JOURNAL_FILE))) {
+    const message = `There is no journal in ${home}. Start DSH with the relay enabled, run \`agent-relay serve\`, or give --home.`
+    return yield* new SetupError({ message })
+  }
+  yield* Effect.try({
+    try: () => makeDirectory(home),
+    catch: (error) => new SetupError({ message: `Cannot make the home ${home}: ${messageOf(error)}` }),
+  })
+  return yield* resolveSettings({ ...wanted, home, externalMembers: [] })
+})
 
 export type VisitorServices = Relay | Journal | Database | Host | Processes | Settings
 
-/** The operations on a home's journal, with or without a running relay. Running hosts act on what it writes.
- * Without `config`, it is the journal that the home last ran with. */
-export const layer = (home: string, config?: RelayConfig): Layer.Layer<VisitorServices, SetupError | JournalError> =>
+/** The operations on a home's journal, with or without a running relay. Running hosts act on what it writes. */
+export const layer = (visit: Visit): Layer.Layer<VisitorServices, SetupError | JournalError> =>
   Operations.layer.pipe(
     Layer.provide(noDelivery),
     Layer.provideMerge(onlooker),
     Layer.provideMerge(SqlJournal.layer),
     Layer.provideMerge([databaseLayer("visitor"), ProcessesLayer.layer]),
-    Layer.provideMerge(settingsOf(home, config)),
+    Layer.provideMerge(Layer.effect(Settings, settingsOf(visit))),
   )

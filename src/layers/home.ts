@@ -5,6 +5,8 @@ import { join, resolve } from "node:path"
 export const JOURNAL_FILE = "journal.sqlite"
 /** The `journalUrl` that the home last ran with, for commands that are given no configuration. */
 export const JOURNAL_URL_FILE = "journal.url"
+/** What dsh-agent-relay kept its mail in. */
+export const OLD_JOURNAL_FILE = "journal.jsonl"
 export const MACHINE_FILE = "machine"
 export const OPERATOR_TOKEN_FILE = "operator.token"
 /** What the relay's own Codex threads, and those of a server that it spawned, call it with. */
@@ -22,8 +24,10 @@ export const codexHome = (): string => resolve(expandTilde(process.env["CODEX_HO
 export const expand = (path: string): string =>
   expandTilde(path).replace(/\$\{?(DSH|CODEX)_HOME\b\}?/g, (_, host) => (host === "DSH" ? dshHome() : codexHome()))
 
+export const absolute = (path: string): string => resolve(expand(path))
+
 export const relayHome = (home: string | undefined): string =>
-  home === undefined ? join(dshHome(), "agent-relay") : resolve(expand(home))
+  home === undefined ? join(dshHome(), "agent-relay") : absolute(home)
 
 export const daemonSocket = (codexHome: string): string =>
   join(codexHome, "app-server-control", "app-server-control.sock")

@@ -3,7 +3,7 @@ import * as Predicate from "effect/Predicate"
 import * as Schedule from "effect/Schedule"
 import type * as Scope from "effect/Scope"
 import { readFileSync } from "node:fs"
-import { defaults } from "../services/Config.ts"
+import { bridgeUrlAt } from "../services/Config.ts"
 import { messageOf, refuse, type RelayError } from "../services/Errors.ts"
 import { type Method, type Operation, operations } from "../services/Operations.ts"
 import { makePullIds } from "../services/pullIds.ts"
@@ -14,7 +14,7 @@ import type { Invoke } from "./toolkit.ts"
 /** Long enough for another host to take the bridge over, or for the relay to be reloaded. */
 const RECONNECT = Schedule.max([Schedule.spaced("150 millis"), Schedule.during("4 seconds")])
 
-const configuredUrl = process.env["AGENT_RELAY_URL"]?.trim() || `http://127.0.0.1:${defaults.bridgePort}/relay`
+const configuredUrl = process.env["AGENT_RELAY_URL"]?.trim() || bridgeUrlAt()
 
 /** Read at each call, since the file may appear or change while the client runs. */
 const configuredToken: Effect.Effect<string, RelayError> = Effect.try({

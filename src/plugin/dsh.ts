@@ -1,3 +1,4 @@
+import type { IncomingMessage, ServerResponse } from "node:http"
 import type { Access } from "../services/Member.ts"
 
 // The parts of DSH that the plugin uses. They are declared here, and nothing of DSH is imported,
@@ -158,6 +159,15 @@ export type ProxyCall<P, A> = (request: { rpcId: string; payload: P }) => Promis
 export interface OptionalServices {
   dshHomePath: (...path: Array<string>) => string
   sessionPersistence: object
+  webServer: {
+    register(route: {
+      readonly kind: "exact"
+      readonly path: string
+      handler(request: IncomingMessage, response: ServerResponse): void
+    }): () => void
+  }
+  /** `requestRejection` is DSH 0.2's login check. */
+  connection: { requestRejection?(request: IncomingMessage): number | undefined }
   commands: {
     register(command: {
       readonly name: string

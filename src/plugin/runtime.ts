@@ -20,11 +20,14 @@ import * as DshAgents from "./DshAgents.ts"
 
 const RECHECK_MS = 1000
 
+/** Runs an effect on the relay, once it is up. Rejects with what the model should read. */
+export type WithRelay = <A>(
+  use: (relay: Relay["Service"], settings: Settings["Service"]) => Effect.Effect<A, RelayError>,
+  signal?: AbortSignal,
+) => Promise<A>
+
 export interface Runtime {
-  readonly withRelay: <A>(
-    use: (relay: Relay["Service"], settings: Settings["Service"]) => Effect.Effect<A, RelayError>,
-    signal?: AbortSignal,
-  ) => Promise<A>
+  readonly withRelay: WithRelay
   readonly stop: () => Promise<void>
 }
 

@@ -2,7 +2,8 @@ import * as Effect from "effect/Effect"
 import { memberTable, messageTable } from "../programs/listings.ts"
 import { messageOf } from "../services/Errors.ts"
 import type { DshContext } from "./dsh.ts"
-import { rootOf, type WithRelay } from "./tools.ts"
+import type { WithRelay } from "./runtime.ts"
+import { rootOf } from "./tools.ts"
 
 const SHOWN = 15
 

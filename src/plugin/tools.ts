@@ -1,16 +1,11 @@
 import * as Effect from "effect/Effect"
-import { refuse, type RelayError } from "../services/Errors.ts"
+import { refuse } from "../services/Errors.ts"
 import { makePullIds } from "../services/pullIds.ts"
 import type { Relay } from "../services/Relay.ts"
 import type { ToolDefinition } from "../services/Tools.ts"
 import { isTopLevel } from "./adapter.ts"
 import type { Agent, DshContext, Tool, ToolExecution } from "./dsh.ts"
-
-/** Runs an effect on the relay, once it is up. Rejects with what the model should read. */
-export type WithRelay = <A>(
-  use: (relay: Relay["Service"]) => Effect.Effect<A, RelayError>,
-  signal?: AbortSignal,
-) => Promise<A>
+import type { WithRelay } from "./runtime.ts"
 
 /** A subagent is no member, and speaks for the session that it works for. */
 export const rootOf = (ctx: DshContext, agent: Agent): string => {

@@ -1,8 +1,6 @@
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
-import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
-import { MemberName } from "../services/Config.ts"
 import { Delivery } from "../services/Delivery.ts"
 import { type JournalError, messageOf, refuse, type RelayError } from "../services/Errors.ts"
 import { type Conversation, type Observer, type Sighting, type Turn, Unreachable } from "../services/Harness.ts"
@@ -13,7 +11,7 @@ import { fold } from "./addressing.ts"
 import { makeListeners, until } from "./listeners.ts"
 import type { OperationServices } from "./operations/Handler.ts"
 import { world } from "./presence.ts"
-import { explainSchemaError } from "./schemaErrors.ts"
+import { checkMemberId } from "./schemaErrors.ts"
 import { messageView } from "./views.ts"
 
 const RECHECK_MS = 5000
@@ -29,9 +27,7 @@ export const join = Effect.fnUntraced(function* <R>(
   const services = yield* Effect.context<R | OperationServices>()
   const { id, title } = app
   const site = `app:${fold(id)}`
-  yield* Effect.mapError(Schema.decodeUnknownEffect(MemberName)(id), (error) =>
-    refuse("invalid_input", `Bad id. ${explainSchemaError(error)}`),
-  )
+  yield* checkMemberId(id)
   const { host } = yield* world
   const isJoined = host.live().some((other) => other.id === host.id && other.report.sites.includes(site))
   const existing = journal.roster.byId(id)

@@ -4,7 +4,8 @@ import { Settings } from "../services/Config.ts"
 import { Host, Processes, SILENCE_MS } from "../services/Host.ts"
 import { Journal } from "../services/Journal.ts"
 import { DEFAULT_CODEX_MEMBER, type MemberRecord, type Presence } from "../services/Member.ts"
-import type { CodexState, HostRecord, Roster } from "../services/Roster.ts"
+import type { HostRecord, Roster } from "../services/Roster.ts"
+import type { CodexState } from "../services/Status.ts"
 
 /** A thread that can only pull never says that it has ended, so it counts as open for this long after a call. */
 const PULL_THREAD_OPEN_MS = 30 * 60_000

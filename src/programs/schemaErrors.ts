@@ -1,5 +1,8 @@
-import type * as Schema from "effect/Schema"
+import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
 import * as SchemaIssue from "effect/SchemaIssue"
+import { MemberName } from "../services/Config.ts"
+import { refuse, type RelayError } from "../services/Errors.ts"
 
 /** A misspelt key is an error, since ignoring it would silently change what was asked for. */
 export const strictly = { onExcessProperty: "error" } as const
@@ -21,3 +24,8 @@ export const explainSchemaError = (error: Schema.SchemaError): string =>
       return `${key && `${key}: `}${message}.`.slice(0, MAX_LENGTH)
     })
     .join(" ")
+
+export const checkMemberId = (id: string): Effect.Effect<unknown, RelayError> =>
+  Effect.mapError(Schema.decodeUnknownEffect(MemberName)(id), (error) =>
+    refuse("invalid_input", `Bad id. ${explainSchemaError(error)}`),
+  )

@@ -105,6 +105,8 @@ export const defaults = {
   approvalTimeoutMs: 600_000,
 } satisfies RelayConfig
 
+export const bridgeUrlAt = (port: number = defaults.bridgePort): string => `http://127.0.0.1:${port}/relay`
+
 type Resolved = keyof typeof defaults | "home" | "codexHome" | "codexCwd"
 
 /** The configuration with its defaults filled in, its paths absolute and its token files read. */

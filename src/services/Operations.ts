@@ -260,3 +260,5 @@ export const waitOf = (method: string, params: unknown): number => {
 export type Method = keyof typeof operations
 export type Params<M extends Method> = (typeof operations)[M]["input"]["Type"]
 export type Result<M extends Method> = (typeof operations)[M]["output"]["Type"]
+/** Parameters as a form or a command line has them: one that is `undefined` is left out. */
+export type Given<M extends Method> = { readonly [K in keyof Params<M>]: Params<M>[K] | undefined }

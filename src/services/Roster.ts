@@ -1,12 +1,5 @@
 import type { HarnessName, MemberKey, MemberRecord } from "./Member.ts"
-
-export interface CodexState {
-  readonly state: "connected" | "waiting" | "unauthenticated"
-  /** The remedy, when deliveries cannot flow. */
-  readonly reason?: string | undefined
-  /** Opens a Codex TUI on the server that the relay spawned. */
-  readonly command?: string | undefined
-}
+import type { CodexState } from "./Status.ts"
 
 /** What a host tells the others, and `status`, about itself. */
 export interface HostReport {

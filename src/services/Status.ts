@@ -3,9 +3,12 @@ import { Counts } from "./Message.ts"
 
 const CodexState = Schema.Struct({
   state: Schema.Literals(["connected", "waiting", "unauthenticated"]),
+  /** The remedy, when deliveries cannot flow. */
   reason: Schema.optional(Schema.String),
+  /** Opens a Codex TUI on the server that the relay spawned. */
   command: Schema.optional(Schema.String),
 })
+export type CodexState = typeof CodexState.Type
 
 export const Status = Schema.Struct({
   self: Schema.String,

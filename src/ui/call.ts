@@ -1,10 +1,7 @@
 import type { ErrorBody } from "../services/Errors.ts"
-import type { Method, Params, Result } from "../services/Operations.ts"
+import type { Given, Method, Result } from "../services/Operations.ts"
 
 const TIMEOUT_MS = 60_000
-
-/** A parameter that is `undefined` is left out. */
-type Given<M extends Method> = { readonly [K in keyof Params<M>]: Params<M>[K] | undefined }
 
 export type Call = <M extends Method>(method: M, params: Given<M>) => Promise<Result<M>>
 

@@ -22,6 +22,15 @@ async function running() {
 }
 
 describe("the command line", () => {
+  it("sends stdin as it is, and refuses what is too long or is not text", async () => {
+    const relay = await running()
+    const send = (input: string | Buffer) => cli(["send", "bob", "-", "--home", relay.home], {}, input)
+    expect(await send("\ufeffcafé\r\n中文\n")).toMatchObject({ code: 0 })
+    expect(await send(Buffer.from("café", "latin1"))).toMatchObject({ code: 1, stderr: expect.stringMatching(/UTF-8/) })
+    expect((await send(Buffer.alloc(9 << 20, "y"))).stderr).toMatch(/more than 8388608 bytes.*send its path/)
+    expect((await relay.bob("inbox")).messages).toMatchObject([{ body: "café\r\n中文\n" }])
+  })
+
   it("sends, asks and reads as the operator or as a member", async () => {
     const relay = await running()
     expect(await relay.text("send", "bob", "hello", "there")).toMatch(/to bob: queued/)

@@ -4,6 +4,7 @@ import { pathToFileURL } from "node:url"
 import { describe, expect, it } from "vitest"
 import { startUi } from "../browser/servers.ts"
 import { scratchDir, serve, using } from "../support/cleanup.ts"
+import { cli } from "../support/cli.ts"
 import { bridge } from "../support/hosts/serve.ts"
 import { until } from "../support/hosts/wait.ts"
 import { newJournalUrl } from "../support/journalUrl.ts"
@@ -129,6 +130,8 @@ describe("two machines", () => {
     expect((await fast.member("alice")).presence).toBe("idle")
     const brief = await send(fast.as("carol"), "bob", "Brief", { ttlMs: 50 })
     await laptop.reaches(brief.id, "expired")
+    const pruned = await cli(["prune", "--older-than", "30m", "--home", fast.home, "--json"], env)
+    expect(JSON.parse(pruned.stdout)).toEqual({ pruned: 0 })
   })
 })
 

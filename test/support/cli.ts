@@ -4,7 +4,7 @@ import { type Env, runChild } from "./hosts/child.ts"
 import { builtFile } from "./hosts/paths.ts"
 
 /** Runs the built `agent-relay` to its end, in homes of its own unless `env` names others. */
-export function cli(args: string[], env: Env = {}) {
+export function cli(args: string[], env: Env = {}, input?: string | Buffer) {
   const root = scratchDir()
   const homes = {
     HOME: root,
@@ -13,6 +13,7 @@ export function cli(args: string[], env: Env = {}) {
     DSH_TELEMETRY_DISABLED: "1",
   }
   return runChild(process.execPath, [builtFile("cli.mjs"), ...args], {
+    input,
     cwd: root,
     env: { PATH: process.env.PATH, ...homes, ...env },
   })

@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import { existsSync } from "node:fs"
-import { dirname, join, resolve } from "node:path"
-import { dshHome, expand, relayHome } from "../../layers/home.ts"
+import { dirname, join } from "node:path"
+import { absolute, dshHome, relayHome } from "../../layers/home.ts"
 import { table } from "../../programs/table.ts"
 import { messageOf, SetupError } from "../../services/Errors.ts"
 import { show } from "../output.ts"
@@ -26,7 +26,7 @@ const COUNTS = ["sessions", "turns", "rounds", "pureWaitRounds", "turnsEndedWith
 
 function findStore(options: Options): string {
   const homes =
-    options.dshHome === undefined ? [dirname(relayHome(options.home)), dshHome()] : [resolve(expand(options.dshHome))]
+    options.dshHome === undefined ? [dirname(relayHome(options.home)), dshHome()] : [absolute(options.dshHome)]
   const stores = [...new Set(homes)].map((home) => join(home, "sessions"))
   const store = stores.find((path) => existsSync(path))
   if (store !== undefined) return store

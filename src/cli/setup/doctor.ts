@@ -4,10 +4,17 @@ import { existsSync, globSync } from "node:fs"
 import { join } from "node:path"
 import { DatabaseSync } from "node:sqlite"
 import { readToken } from "../../layers/files.ts"
-import { JOURNAL_FILE, OPERATOR_TOKEN_FILE, readStatusFile } from "../../layers/home.ts"
+import {
+  absolute,
+  JOURNAL_FILE,
+  LOG_FILE,
+  OLD_JOURNAL_FILE,
+  OPERATOR_TOKEN_FILE,
+  readStatusFile,
+} from "../../layers/home.ts"
 import { resolveSettings } from "../../layers/Settings.ts"
 import { callBridge } from "../../mcp/bridgeClient.ts"
-import type { RelayConfig } from "../../services/Config.ts"
+import { bridgeUrlAt, type RelayConfig } from "../../services/Config.ts"
 import { SetupError } from "../../services/Errors.ts"
 import { Status } from "../../services/Status.ts"
 import { show } from "../output.ts"
@@ -18,7 +25,7 @@ import { clientMembers, isPrivate } from "./members.ts"
 import { attempt } from "./plan.ts"
 import { commandLine, MINIMUM_NODE } from "./programs.ts"
 import { clientServers, entryIn } from "./serverEntry.ts"
-import { absolute, bridgeUrlAt, knownConfig, type Places, type Site, surveyed } from "./site.ts"
+import { knownConfig, type Places, type Site, surveyed } from "./site.ts"
 import { skillLinks } from "./skill.ts"
 import { EXPRESSION } from "./yaml.ts"
 
@@ -28,9 +35,8 @@ const readableMembers = ({ externalMembers = [] }: RelayConfig): typeof external
   externalMembers.filter(({ tokenFile }) => !tokenFile?.startsWith(EXPRESSION))
 
 const tokens = (config: RelayConfig): Effect.Effect<Verdict, SetupError> =>
-  Effect.map(
-    resolveSettings({ externalMembers: readableMembers(config) }, { operator: "", codex: "" }),
-    ({ externalMembers }) => ok(externalMembers.map(({ id }) => id).join(", ") || "no external members"),
+  Effect.map(resolveSettings({ externalMembers: readableMembers(config) }), ({ externalMembers }) =>
+    ok(externalMembers.map(({ id }) => id).join(", ") || "no external members"),
   )
 
 const permissions = (home: string, config: RelayConfig): Verdict => {
@@ -66,7 +72,7 @@ const journal = (home: string): Verdict => {
 }
 
 const oldJournal = (home: string): ReadonlyArray<Finding> => {
-  const file = join(home, "journal.jsonl")
+  const file = join(home, OLD_JOURNAL_FILE)
   const verdict = warning(`the mail in ${file} was not carried over`, "Move the file away once you no longer need it.")
   return existsSync(file) ? [{ check: "old journal", ...verdict }] : []
 }
@@ -80,7 +86,7 @@ const bridge = Effect.fnUntraced(function* (home: string, url: string) {
     Effect.flatMap(Schema.decodeUnknownEffect(Status)),
   )
   const broken = Object.entries(fibers).find(([, state]) => state !== "running")
-  if (broken) return warning(broken.join(" is "), `See ${join(home, "relay.log")}.`)
+  if (broken) return warning(broken.join(" is "), `See ${join(home, LOG_FILE)}.`)
   if (paused) return warning("the team is paused", "Run `agent-relay resume`.")
   return ok(`${url}; Codex is ${codex.state}`)
 })

@@ -2,11 +2,12 @@ import * as Schema from "effect/Schema"
 import * as TextDiff from "effect/TextDiff"
 import { existsSync, readFileSync, rmSync } from "node:fs"
 import { basename, join } from "node:path"
+import { saveFile } from "../../layers/files.ts"
 import { digest } from "../../programs/ids.ts"
 import { SERVER_NAME } from "../../services/version.ts"
 import { type Format, parseFile, rewrite, sameValue } from "./formats.ts"
 import { type Plan, step } from "./plan.ts"
-import { ensureEditable, readText, writeFile } from "./textFile.ts"
+import { ensureEditable, readText } from "./textFile.ts"
 
 /** One of the user's files, and how to take the relay out of its value. */
 export interface Editable {
@@ -52,10 +53,10 @@ const editStep = (
     const before = readText(file)
     const after = edit(before)
     const time = new Date().toISOString().replaceAll(":", "-")
-    if (before !== undefined) writeFile(join(backupDirectory(home), `${time}-${basename(file)}`), before)
+    if (before !== undefined) saveFile(join(backupDirectory(home), `${time}-${basename(file)}`), before)
     if (after === undefined) return rmSync(file, { force: true })
     remember(before, after)
-    writeFile(file, after)
+    saveFile(file, after)
   }
   return [{ ...step(`${summary} ${file}`, apply), diff: diffOf(file, text, planned) }]
 }
@@ -68,7 +69,7 @@ export const addTo = (home: string, target: Editable, summary: string, add: (val
     (text) => rewrite(target.format, target.file, text, add),
     (before, left) => {
       const original = withoutRelay(home, target, before)
-      writeFile(undoFile(home, target.file), Schema.encodeSync(Undo)({ original, left }))
+      saveFile(undoFile(home, target.file), Schema.encodeSync(Undo)({ original, left }))
     },
   )
 

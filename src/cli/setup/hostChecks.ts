@@ -2,18 +2,19 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { existsSync } from "node:fs"
 import { stdioPipe } from "../../layers/codex/pipes.ts"
+import { maybe } from "../../layers/codex/protocol.ts"
 import { spawnServer } from "../../layers/codex/spawnServer.ts"
 import { readToken } from "../../layers/files.ts"
 import { codexHome } from "../../layers/home.ts"
 import { resolveSettings } from "../../layers/Settings.ts"
 import { callBridge } from "../../mcp/bridgeClient.ts"
+import { bridgeUrlAt } from "../../services/Config.ts"
 import { SERVER_NAME, VERSION } from "../../services/version.ts"
 import { daemonAnswers, tuiStartsDaemon, visitCodex } from "./daemon.ts"
 import { check, failed, type Finding, ok, RUN_SETUP, type Verdict, warning } from "./finding.ts"
 import { attempt } from "./plan.ts"
 import { installedVersion, RELAY_ROW, rowsOf } from "./profile.ts"
 import { isAtLeast, run, versionOf } from "./programs.ts"
-import { bridgeUrlAt } from "./site.ts"
 import { yaml } from "./yaml.ts"
 
 export const hostVersion = (program: string | undefined, minimum: string, below?: string): Verdict => {
@@ -37,7 +38,6 @@ export const row = (dsh: string, profile: string): Verdict => {
     : warning(`${profile} has version ${version}, and this command is ${VERSION}`, RUN_SETUP)
 }
 
-const maybe = <S extends Schema.Top>(schema: S) => Schema.optional(Schema.NullOr(schema))
 const Strings = Schema.Record(Schema.String, Schema.String)
 const Entry = Schema.Struct({
   enabled: maybe(Schema.Boolean),
@@ -80,7 +80,7 @@ export const serverEntry = Effect.fnUntraced(function* (given: unknown, bridgeUr
 /** Asks a private server, which reads the same files as the user's and disturbs nobody. */
 const askCodex = Effect.fnUntraced(
   function* (codex: string) {
-    const settings = yield* resolveSettings({ codexHome: codexHome() }, { operator: "", codex: "" })
+    const settings = yield* resolveSettings({ codexHome: codexHome() })
     const rpc = yield* visitCodex((receive) =>
       Effect.map(spawnServer(settings, [codex, "app-server"], {}), (server) => stdioPipe(server, receive)),
     )

@@ -1,16 +1,16 @@
 import { chmodSync, existsSync, statSync } from "node:fs"
 import { join } from "node:path"
-import { readToken } from "../../layers/files.ts"
+import { readToken, saveFile } from "../../layers/files.ts"
+import { absolute } from "../../layers/home.ts"
 import { fold } from "../../programs/addressing.ts"
 import { newToken } from "../../programs/ids.ts"
 import type { RelayConfig } from "../../services/Config.ts"
+import { DEFAULT_CODEX_MEMBER } from "../../services/Member.ts"
 import { type ClientName, clientNames } from "./clients.ts"
 import { type Plan, step } from "./plan.ts"
-import { absolute } from "./site.ts"
-import { writeFile } from "./textFile.ts"
 import { EXPRESSION } from "./yaml.ts"
 
-export const codexMemberOf = (config: RelayConfig): string => config.codexMember ?? "codex-tui"
+export const codexMemberOf = (config: RelayConfig): string => config.codexMember ?? DEFAULT_CODEX_MEMBER
 
 export const clientMembers = (config: RelayConfig): ReadonlyArray<ClientName> =>
   clientNames.filter((name) => config.externalMembers?.some(({ id }) => id === name))
@@ -33,7 +33,7 @@ export const membership = (home: string, config: RelayConfig, id: string): Membe
   const tokenFile = absolute(listed?.tokenFile ?? join(home, "members", `${id}.token`))
   const present = existsSync(tokenFile) ? readToken(tokenFile) : undefined
   const token = listed?.token ?? present ?? newToken()
-  const write = step(`Write the token of ${id} to ${tokenFile}`, () => writeFile(tokenFile, `${token}\n`))
+  const write = step(`Write the token of ${id} to ${tokenFile}`, () => saveFile(tokenFile, `${token}\n`))
   const protect = step(`Make ${tokenFile} private`, () => chmodSync(tokenFile, 0o600))
   return {
     tokenFile,

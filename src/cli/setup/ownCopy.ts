@@ -5,13 +5,13 @@ import { createHash } from "node:crypto"
 import { cpSync, existsSync, globSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs"
 import { dirname, join, relative } from "node:path"
 import { gzipSync } from "node:zlib"
+import { saveFile, makeDirectory } from "../../layers/files.ts"
 import { packageFile } from "../../layers/packageFiles.ts"
 import { SetupError } from "../../services/Errors.ts"
 import { PACKAGE_NAME, VERSION } from "../../services/version.ts"
 import { asTable, without } from "./formats.ts"
 import { attempt, type Plan, step } from "./plan.ts"
 import { canVanish, commandLine, lastingNode, onPath } from "./programs.ts"
-import { makeDirectory, writeFile } from "./textFile.ts"
 
 /** The package's files by relative path. */
 export type Contents = ReadonlyMap<string, Buffer>
@@ -69,7 +69,7 @@ export const keepTarball = (home: string, contents: Contents): { readonly tarbal
     Stream.pipeThroughChannel(Tar.encode()),
     Stream.runCollect,
     Effect.mapError(({ message }) => new SetupError({ message: `Cannot pack ${tarball}: ${message}` })),
-    Effect.flatMap((chunks) => attempt(() => writeFile(tarball, gzipSync(Buffer.concat(chunks))))),
+    Effect.flatMap((chunks) => attempt(() => saveFile(tarball, gzipSync(Buffer.concat(chunks))))),
   )
   return { tarball, plan: existsSync(tarball) ? [] : [{ summary: `Pack it as ${tarball}`, apply }] }
 }

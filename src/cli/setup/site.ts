@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import { existsSync } from "node:fs"
-import { join, resolve } from "node:path"
-import { CONFIG_FILE, expand, relayHome } from "../../layers/home.ts"
+import { join } from "node:path"
+import { absolute, CONFIG_FILE, expand, relayHome } from "../../layers/home.ts"
 import { decodeConfig } from "../../layers/Settings.ts"
 import { defaults, type RelayConfig } from "../../services/Config.ts"
 import { SetupError } from "../../services/Errors.ts"
@@ -31,8 +31,6 @@ export interface Site {
   readonly configFile: Editable
   readonly config: unknown
 }
-
-export const absolute = (path: string): string => resolve(expand(path))
 
 const serveConfig = (home: string): Editable => ({
   file: join(home, CONFIG_FILE),
@@ -86,5 +84,3 @@ export const knownConfig = Effect.fnUntraced(function* (site: Site): Effect.fn.R
 })
 
 export const surveyed = (places: Places): Effect.Effect<Site, SetupError> => attempt(() => survey(places))
-
-export const bridgeUrlAt = (port: number = defaults.bridgePort): string => `http://127.0.0.1:${port}/relay`

@@ -1,12 +1,12 @@
 import * as Effect from "effect/Effect"
 import { existsSync, lstatSync, readlinkSync, rmSync, symlinkSync } from "node:fs"
 import { dirname, join } from "node:path"
+import { makeDirectory } from "../../layers/files.ts"
 import { codexHome, dshHome } from "../../layers/home.ts"
 import { print } from "../output.ts"
 import { inCopy, keepCopy, ownContents } from "./ownCopy.ts"
 import { attempt, carryOut, type Plan, step } from "./plan.ts"
 import { type Places, type Site, surveyed } from "./site.ts"
-import { makeDirectory } from "./textFile.ts"
 
 const SKILL = join("skills", "agent-relay")
 

@@ -1,6 +1,4 @@
-import { chmodSync, existsSync, mkdirSync, readFileSync, realpathSync, renameSync, rmSync } from "node:fs"
-import { accessSync, constants, lstatSync, statSync, writeFileSync } from "node:fs"
-import { dirname } from "node:path"
+import { accessSync, constants, existsSync, lstatSync, readFileSync } from "node:fs"
 import { messageOf } from "../../services/Errors.ts"
 
 const BOM = "\uFEFF"
@@ -23,27 +21,11 @@ export const styledLike = (original: string, text: string): string => {
   return (original.startsWith(BOM) ? BOM : "") + (crlf ? text.replace(/\r?\n/g, "\r\n") : text)
 }
 
-export const makeDirectory = (directory: string): void => void mkdirSync(directory, { recursive: true, mode: 0o700 })
-
 /** A rename would replace a read-only file or a broken link, and so overrule whoever manages it. */
 export const ensureEditable = (file: string): void => {
   try {
     if (lstatSync(file, { throwIfNoEntry: false })) accessSync(file, constants.W_OK)
   } catch (error) {
     throw new Error(`Cannot write ${file} (${messageOf(error)}). Make it writable, or edit it as docs/setup.md shows.`)
-  }
-}
-
-/** Atomic. It writes through a link and keeps the mode; a new file is for its owner alone. */
-export const writeFile = (file: string, content: string | Uint8Array): void => {
-  const target = existsSync(file) ? realpathSync(file) : file
-  const draft = `${target}.${process.pid}.tmp`
-  makeDirectory(dirname(target))
-  try {
-    writeFileSync(draft, content, { mode: 0o600, flush: true })
-    if (existsSync(target)) chmodSync(draft, statSync(target).mode)
-    renameSync(draft, target)
-  } finally {
-    rmSync(draft, { force: true })
   }
 }

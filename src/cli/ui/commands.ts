@@ -9,7 +9,7 @@ const ui = Command.make(
   ({ home, port = 0 }) =>
     lazily(
       () => import("./server.ts"),
-      ({ serveDashboard }) => visiting(home, serveDashboard(port)),
+      ({ serveDashboard }) => visiting({ home }, serveDashboard(port)),
     ),
 ).pipe(Command.withDescription("Serve the dashboard, with or without a running relay"))
 

@@ -5,7 +5,7 @@ import { createServer } from "node:http"
 import type { AddressInfo } from "node:net"
 import { until } from "../../programs/listeners.ts"
 import { Bridge } from "../../services/Bridge.ts"
-import { Settings } from "../../services/Config.ts"
+import { bridgeUrlAt, Settings } from "../../services/Config.ts"
 import { messageOf, SetupError } from "../../services/Errors.ts"
 import { Host } from "../../services/Host.ts"
 import { MAX_WAIT_MS } from "../../services/Operations.ts"
@@ -56,7 +56,7 @@ const listen = Effect.gen(function* () {
     Effect.onInterrupt(() => Effect.sync(() => publish(undefined, undefined))),
   )
 
-  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/relay`
+  const url = bridgeUrlAt((server.address() as AddressInfo).port)
   yield* Effect.acquireRelease(
     Effect.sync(() => publish(url, undefined)),
     () => Effect.sync(() => publish(undefined, undefined)),

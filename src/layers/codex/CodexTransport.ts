@@ -7,7 +7,7 @@ import { createServer } from "node:net"
 import { join } from "node:path"
 import { Bridge } from "../../services/Bridge.ts"
 import { CodexTransport } from "../../services/CodexTransport.ts"
-import { Settings } from "../../services/Config.ts"
+import { bridgeUrlAt, Settings } from "../../services/Config.ts"
 import { messageOf } from "../../services/Errors.ts"
 import { Unreachable } from "../../services/Harness.ts"
 import { ensureToken, readToken } from "../files.ts"
@@ -123,7 +123,7 @@ export const layer: Layer.Layer<CodexTransport, never, Settings | Bridge> = Laye
     const bridge = yield* Bridge
     const { bridgePort, codexManaged, codexListen, codexAttach, codexProxy } = settings
     // A fixed port is known before it is free, so a busy one does not keep mail from Codex.
-    const url = bridgePort === 0 ? bridge.url : Effect.succeed(`http://127.0.0.1:${bridgePort}/relay`)
+    const url = bridgePort === 0 ? bridge.url : Effect.succeed(bridgeUrlAt(bridgePort))
     const tools = Effect.map(url, (bridgeUrl) =>
       toolServer(settings, bridgeUrl, codexManaged === true || !!codexListen),
     )

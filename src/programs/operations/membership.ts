@@ -30,11 +30,12 @@ const changeMember = Effect.fnUntraced(function* (
 })
 
 /** An id means that very member here, even one that is otherwise a name for the attached conversation. */
-export const namedMember = (caller: Caller, address: string): Program<MemberRecord> =>
-  Effect.flatMap(world, (current) => {
-    const exact = current.roster.byId(fold(address))
-    return exact ? Effect.succeed(exact) : findMember(current, caller.member, address)
-  })
+export const namedMember = Effect.fnUntraced(function* (caller: Caller, address: string) {
+  const { roster, refresh } = yield* Journal
+  // Another host may have added it a moment ago.
+  if (roster.byId(fold(address)) === undefined) yield* refresh
+  return roster.byId(fold(address)) ?? (yield* findMember(yield* world, caller.member, address))
+})
 
 export const addMember: Handler<"addMember"> = Effect.fnUntraced(function* (caller, { id, token }) {
   const journal = yield* Journal

@@ -104,14 +104,14 @@ export async function startChild(
   }
 }
 
-/** Runs a command to its end with stdin closed, killing it and its children after `timeoutMs`. */
+/** Runs a command to its end with `input` as its whole stdin, killing it and its children after `timeoutMs`. */
 export async function runChild(
   command: string,
   args: readonly string[],
-  { timeoutMs = 60_000, ...options }: ChildOptions & { timeoutMs?: number },
+  { timeoutMs = 60_000, input, ...options }: ChildOptions & { timeoutMs?: number; input?: string | Buffer | undefined },
 ) {
   const child = await startChild(command, args, { group: true, ...options })
-  child.pipes.stdin.end()
+  child.pipes.stdin.on("error", () => {}).end(input)
   const timeout = setTimeout(() => child.signal("SIGKILL"), timeoutMs)
   const exit = await child.exited
   clearTimeout(timeout)

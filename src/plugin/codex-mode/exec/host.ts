@@ -1,6 +1,7 @@
 import type { Readable } from "node:stream"
 import type { Access } from "../../../services/Member.ts"
 import type { Agent, DshContext, Session, ToolExecution } from "../../dsh.ts"
+import { servicesOf } from "../hostModules.ts"
 
 // The parts of DSH that run commands, and all that differs in them between its versions.
 
@@ -71,14 +72,7 @@ export interface Services {
   }
 }
 
-export const service = <K extends keyof Services>(ctx: DshContext, name: K): Services[K] | undefined =>
-  (ctx as unknown as { get(name: K): Services[K] | undefined }).get(name)
-
-export function required<K extends keyof Services>(ctx: DshContext, name: K): Services[K] {
-  const found = service(ctx, name)
-  if (found === undefined) throw new Error(`This DSH profile has no ${name} service. Ask the user to enable it.`)
-  return found
-}
+export const { service, required } = servicesOf<Services>("Running a command")
 
 /** Signals a command's process group, which DSH has no call for. False where that cannot be done. */
 export function signalGroup({ pid, terminateForHostExit }: Handle, signal: NodeJS.Signals): boolean {

@@ -51,14 +51,10 @@ interface Services {
   workingDirectory: { ensure(agent: Agent, signal: AbortSignal): Promise<string> }
 }
 
-export function service<K extends keyof Services>(ctx: DshContext, name: K): Services[K] {
-  const found = servicesOf<Services>(ctx).get(name)
-  if (found === undefined) throw new Error(`view_image needs DSH's ${name} service, which this profile lacks.`)
-  return found
-}
+export const { service, required } = servicesOf<Services>("view_image")
 
 export const directoryOf = async (ctx: DshContext, agent: Agent, signal: AbortSignal) =>
-  (await servicesOf<Services>(ctx).get("workingDirectory")?.ensure(agent, signal)) ?? agent.session.header.cwd
+  (await service(ctx, "workingDirectory")?.ensure(agent, signal)) ?? agent.session.header.cwd
 
 /** The part of sharp, the host's image library, that is used here. */
 export interface Pipeline {

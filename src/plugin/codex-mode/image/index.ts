@@ -1,8 +1,9 @@
 import { basename } from "node:path"
+import { messageOf } from "../../../services/Errors.ts"
 import type { DshContext } from "../../dsh.ts"
-import { importFromHost, reasonOf } from "../hostModules.ts"
+import { importFromHost } from "../hostModules.ts"
 import { fit } from "./fit.ts"
-import { directoryOf, type RoutedAgent, service, type Sharp, type Size } from "./host.ts"
+import { directoryOf, required, type RoutedAgent, type Sharp, type Size } from "./host.ts"
 
 const MAX_FILE_BYTES = 128 * 1024 * 1024
 
@@ -15,7 +16,7 @@ interface Viewed {
 /** An image in the history of a text-only model would fail every later request. */
 async function requireVision(ctx: DshContext, agent: RoutedAgent, signal: AbortSignal): Promise<void> {
   const { provider = "", model = "" } = { ...agent.options, ...agent.session.requestHeader?.()?.config }
-  const { inputModalities } = await service(ctx, "llm").resolveModelInfo(provider, model, signal)
+  const { inputModalities } = await required(ctx, "llm").resolveModelInfo(provider, model, signal)
   if (!inputModalities?.includes("image")) {
     throw new Error(`the model ${model} takes no images. Ask the user to switch to one that does.`)
   }
@@ -23,7 +24,7 @@ async function requireVision(ctx: DshContext, agent: RoutedAgent, signal: AbortS
 
 async function view(ctx: DshContext, agent: RoutedAgent, path: string, signal: AbortSignal): Promise<Viewed> {
   await requireVision(ctx, agent, signal)
-  const [fs, attachments] = [service(ctx, "fs"), service(ctx, "attachments")]
+  const [fs, attachments] = [required(ctx, "fs"), required(ctx, "attachments")]
   const target = await fs.resolve(path, { cwd: await directoryOf(ctx, agent, signal), signal })
   const info = await fs.stat(target, signal)
   if (info === undefined) throw new Error(`there is no file at ${target.displayPath}. Check the path.`)
@@ -65,7 +66,7 @@ export function addViewImage(ctx: DshContext): void {
         throw new Error("view_image needs `path`, naming an image file.")
       if (agent === undefined) throw new Error("view_image can only be called from a session.")
       return view(ctx, agent, path, signal).catch((cause: unknown) => {
-        throw new Error(`Cannot view ${path}: ${reasonOf(cause)}`, { cause })
+        throw new Error(`Cannot view ${path}: ${messageOf(cause)}`, { cause })
       })
     },
   })

@@ -1,4 +1,3 @@
-import type { DshContext } from "../../dsh.ts"
 import { servicesOf } from "../hostModules.ts"
 
 export interface Row {
@@ -34,9 +33,8 @@ export interface InspectRegistry {
   register: (provider: { readonly manifest: Manifest }) => () => void
 }
 
-export const presetServices = (ctx: DshContext) =>
-  servicesOf<{
-    agentPresets: PresetDirectories | PresetRegistry
-    cordisInspect: InspectRegistry
-    loader: { entries(): Iterable<{ readonly disabled: boolean; readonly options: Row }> }
-  }>(ctx)
+export const { service } = servicesOf<{
+  agentPresets: PresetDirectories | PresetRegistry
+  cordisInspect: InspectRegistry
+  loader: { entries(): Iterable<{ readonly disabled: boolean; readonly options: Row }> }
+}>("A preset")

@@ -1,7 +1,7 @@
 import { fileURLToPath } from "node:url"
 import type { DshContext } from "../../dsh.ts"
 import { reportFailure } from "../hostModules.ts"
-import { type InspectRegistry, type PresetDirectories, presetServices } from "./host.ts"
+import { type InspectRegistry, type PresetDirectories, service } from "./host.ts"
 
 const packagedPresets = () =>
   fileURLToPath(new URL("presets", import.meta.resolve("dsh-agent-relay-plugin/package.json")))
@@ -35,7 +35,7 @@ function addDirectory(ctx: DshContext, { roots }: PresetDirectories): void {
     return () => void roots.splice(roots.indexOf(root), 1)
   })
   ctx.inject(["cordisInspect"], (ready) => {
-    const registry = presetServices(ready).get("cordisInspect")
+    const registry = service(ready, "cordisInspect")
     if (registry) shareInspectProviders(registry)
   })
 }
@@ -43,7 +43,7 @@ function addDirectory(ctx: DshContext, { roots }: PresetDirectories): void {
 /** Offers both presets for as long as the row is on. Nothing is written, so there is no edit to overwrite. */
 export function publishPresets(ctx: DshContext): void {
   ctx.inject(["agentPresets"], (ready) => {
-    const presets = presetServices(ready).get("agentPresets")
+    const presets = service(ready, "agentPresets")
     if (presets === undefined) return
     if ("roots" in presets) return addDirectory(ready, presets)
     ready.effect(() => {

@@ -5,7 +5,7 @@ import { join } from "node:path"
 import { parse } from "yaml"
 import type { DshContext } from "../../dsh.ts"
 import { importFromHost, reportFailure } from "../hostModules.ts"
-import { type PresetDefinition, type PresetRegistry, presetServices, type Row } from "./host.ts"
+import { type PresetDefinition, type PresetRegistry, type Row, service } from "./host.ts"
 
 const dshPackages = (names: string) => new Set(names.split(/\s+/).map((name) => `@deepseek-ai/dsh-${name}`))
 
@@ -48,7 +48,7 @@ async function define(directory: string, id: string, hostRows: ReadonlyArray<Row
 
 /** Registers each preset that the profile does not declare itself, and gives the function that withdraws them. */
 export async function registerPresets(ctx: DshContext, registry: PresetRegistry, directory: string) {
-  const declared = [...(presetServices(ctx).get("loader")?.entries() ?? [])]
+  const declared = [...(service(ctx, "loader")?.entries() ?? [])]
     .filter(({ disabled, options }) => !disabled && options.name === "@deepseek-ai/dsh-agent-preset")
     .map(({ options }) => options.config as PresetDefinition)
   const official = declared.find(({ id }) => id === "cordis")

@@ -48,6 +48,8 @@ interface Llm {
   registerAdapter(providers: ReadonlyArray<string>, adapter: object): () => void
 }
 
+const { required } = servicesOf<{ llm: Llm }>("A route")
+
 /** The host's own adapter and its catalog of OpenAI's models. */
 export async function loadAdapter(ctx: DshContext) {
   const [plugin, providers, pi] = await Promise.all([
@@ -83,7 +85,7 @@ export async function loadAdapter(ctx: DshContext) {
     if (resolved?.piProvider === undefined) throw new Error(resolved?.catalogError ?? "DSH found no model to serve.")
     const profiles = new Map([[id, { ...resolved, piProvider: adapt(resolved.piProvider) }]])
     const adapter = new plugin.PiAiAdapter({ ...options, profiles: () => profiles })
-    servicesOf<{ llm: Llm }>(ctx).get("llm")?.registerAdapter([id], adapter)
+    required(ctx, "llm").registerAdapter([id], adapter)
   }
 
   return { catalog, register }

@@ -1,12 +1,12 @@
 import { messageOf } from "../../../services/Errors.ts"
 import type { Catalog, Choice } from "../../../ui/settings/contract.ts"
-import { type Host, need } from "./host.ts"
+import { type Host, required } from "./host.ts"
 
 const choiceOf = ({ id, name }: Choice): Choice => ({ id, name })
 
 /** DSH's models and presets as they are now. A provider that fails does not hide the others. */
 export const readCatalog = async (host: Host): Promise<Catalog> => {
-  const llm = need(host, "llm")
+  const llm = required(host, "llm")
   const failures: Array<string> = []
   const modelsOf = async ({ id }: Choice): Promise<Catalog["providers"][number]["models"]> => {
     try {

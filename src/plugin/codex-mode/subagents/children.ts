@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto"
 import { messageOf } from "../../../services/Errors.ts"
 import type { Pins, SubagentType } from "../../../ui/settings/contract.ts"
-import { currentRoute, type Host, type HostAgent, need, type Route, routeOf, type StartSpec } from "./host.ts"
+import { currentRoute, type Host, type HostAgent, required, type Route, routeOf, type StartSpec } from "./host.ts"
 import { loadChoices, saveChoices } from "./store.ts"
 
 /** The limit of DSH's own subagent tool. */
@@ -24,7 +24,7 @@ const chooseRoute = async (host: Host, { parent, type }: Task): Promise<Route> =
   const inherited = currentRoute(parent)
   const { provider = inherited.provider, model = inherited.model, reasoningEffort = inherited.reasoningEffort } = type
   const resolve = async (): Promise<Route> => {
-    const { reasoning } = await need(host, "llm").resolveModelInfo(provider, model)
+    const { reasoning } = await required(host, "llm").resolveModelInfo(provider, model)
     const isOffered = reasoning?.efforts.some(({ id }) => id === reasoningEffort)
     if (type.reasoningEffort && !isOffered) throw new Error(`it has no reasoning effort "${type.reasoningEffort}"`)
     // The parent's effort may mean nothing to another model, which then uses its own default.
@@ -36,7 +36,7 @@ const chooseRoute = async (host: Host, { parent, type }: Task): Promise<Route> =
 /** Starts a child in the background, and gives its id. */
 export const startChild = async (host: Host, task: Task): Promise<string> => {
   const { provider, label, signal, parent, type } = task
-  const subagents = need(host, "subagents")
+  const subagents = required(host, "subagents")
   const route = await chooseRoute(host, task)
   const prompt = [{ type: "text" as const, text: task.prompt }]
   const request = { parent, prompt, maxDepth: MAX_DEPTH, agentOptions: route }
@@ -58,7 +58,7 @@ export const startChild = async (host: Host, task: Task): Promise<string> => {
     return started.childId
   }
 
-  if (preset) await checked(type, `the preset "${preset}"`, need(host, "agentPresets").standingKeyFor(preset))
+  if (preset) await checked(type, `the preset "${preset}"`, required(host, "agentPresets").standingKeyFor(preset))
   const childId = randomUUID()
   saveChoices(host, childId, { ...route, preset })
   const agentOptions = { provider: route.provider, model: route.model }
@@ -70,7 +70,7 @@ export const startChild = async (host: Host, task: Task): Promise<string> => {
 const refuseWiderAccess = (host: Host, agent: HostAgent, preset: string): void => {
   const mode = host.get("sandboxPolicy")?.resolve({ session: agent.session }).mode
   if (mode === undefined || mode === "danger-full-access") return
-  const own = (["fs", "shell"] as const).map((name) => need(host, "agentPresets").serviceFor(agent, name))
+  const own = (["fs", "shell"] as const).map((name) => required(host, "agentPresets").serviceFor(agent, name))
   if (own.some((service) => service && service.sandboxMode === undefined))
     throw new Error(`The preset "${preset}" ignores the ${mode} sandbox. Give this subagent's type another preset.`)
 }
@@ -89,11 +89,11 @@ export const keepChoices = (host: Host): void => {
     async (_, context, next) => {
       const { agent } = context
       const preset = choicesOf(agent)?.preset
-      if (!agent || !preset || need(host, "agentPresets").composedPreset(agent.ctx) === preset) return next()
-      await need(host, "agentPresets").recompose(agent.ctx, preset)
+      if (!agent || !preset || required(host, "agentPresets").composedPreset(agent.ctx) === preset) return next()
+      await required(host, "agentPresets").recompose(agent.ctx, preset)
       agent.session.append("agent-preset/selected", { agentPreset: preset })
       // What has been assembled so far holds the tools and the prompt of the parent's preset.
-      return need(host, "systemPrompt").assemble(context)
+      return required(host, "systemPrompt").assemble(context)
     },
     { prepend: true },
   )

@@ -1,6 +1,6 @@
-import type { IncomingMessage, ServerResponse } from "node:http"
 import type { DshContext, SessionHeader, Tool } from "../../dsh.ts"
 import type { Choice } from "../../../ui/settings/contract.ts"
+import { servicesOf } from "../hostModules.ts"
 
 // The parts of DSH that typed subagents use.
 
@@ -71,15 +71,6 @@ interface Services {
     create(row: { name: string; config: object }): Promise<string>
     remove(id: string): Promise<void>
   }
-  webServer: {
-    register(route: {
-      kind: "exact"
-      path: string
-      handler(request: IncomingMessage, response: ServerResponse): void
-    }): () => void
-  }
-  /** `requestRejection` is DSH 0.2's login check. */
-  connection: { requestRejection?(request: IncomingMessage): number | undefined }
 }
 
 interface Events {
@@ -94,18 +85,15 @@ interface Events {
 export interface Host extends Pick<DshContext, "tools" | "effect"> {
   get<K extends keyof Services>(name: K): Services[K] | undefined
   on<K extends keyof Events>(name: K, listener: Events[K], options?: { prepend: boolean }): unknown
-  inject(names: ReadonlyArray<keyof Services>, use: (host: Host) => void): unknown
+  inject(names: ReadonlyArray<string>, use: (host: Host) => void): unknown
 }
 
 export const hostOf = (ctx: DshContext): Host => ctx as unknown as Host
 
-export const need = <K extends keyof Services>(host: Host, name: K): Services[K] => {
-  const service = host.get(name)
-  if (service === undefined) throw new Error(`Typed subagents need DSH's "${name}" service. Enable it in the profile.`)
-  return service
-}
+export const { required } = servicesOf<Services>("A typed subagent")
 
-export const dataFile = (host: Host, ...path: Array<string>): string => need(host, "dshHomePath")("codex-mode", ...path)
+export const dataFile = (host: Host, ...path: Array<string>): string =>
+  required(host, "dshHomePath")("codex-mode", ...path)
 
 export const routeOf = (provider: string, model: string, reasoningEffort: string | undefined): Route => ({
   provider,

@@ -8,10 +8,8 @@ import { registerTools } from "./tools.ts"
 export const addSubagentTypes = (ctx: DshContext): void => {
   const host = hostOf(ctx)
   keepChoices(host)
-  host.inject(["webServer", "loader"], (web) => {
-    servePage(web)
-    loadClientModule(web)
-  })
+  servePage(ctx)
+  host.inject(["webServer", "loader"], loadClientModule)
 }
 
 export const addSubagentTools = (ctx: DshContext): void => registerTools(hostOf(ctx))

@@ -1,7 +1,7 @@
 import * as Schema from "effect/Schema"
-import { createHash, randomUUID } from "node:crypto"
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs"
-import { dirname } from "node:path"
+import { existsSync, readFileSync } from "node:fs"
+import { saveFile } from "../../../layers/files.ts"
+import { digest } from "../../../programs/ids.ts"
 import { messageOf } from "../../../services/Errors.ts"
 import {
   BUILT_IN,
@@ -46,23 +46,18 @@ const savedFrom = (document: unknown): Saved => {
     ...given.filter(({ id }) => !isBuiltIn(id)),
   ]
   // Unlike a counter, a digest also notices an edit by hand, and survives a restart.
-  return { types, revision: createHash("sha256").update(JSON.stringify(types)).digest("hex") }
+  return { types, revision: digest(JSON.stringify(types)) }
 }
 
 const read = <A>(file: string, decode: (document: unknown) => A): A | undefined => {
   try {
-    return existsSync(file) ? decode(JSON.parse(readFileSync(file, "utf8"))) : undefined
+    return existsSync(file) ? decode(JSON.parse(new TextDecoder().decode(readFileSync(file)))) : undefined
   } catch (cause) {
     throw new Error(`${file} cannot be used: ${messageOf(cause)}. Correct or delete that file.`, { cause })
   }
 }
 
-const write = (file: string, document: object): void => {
-  const draft = `${file}.${randomUUID()}.tmp`
-  mkdirSync(dirname(file), { recursive: true })
-  writeFileSync(draft, `${JSON.stringify(document, null, 2)}\n`, { flush: true })
-  renameSync(draft, file)
-}
+const write = (file: string, document: object): void => saveFile(file, `${JSON.stringify(document, null, 2)}\n`)
 
 const typesFile = (host: Host): string => dataFile(host, "subagent-types.json")
 
