@@ -1,3 +1,9 @@
+const [major = 0, minor = 0] = process.versions.node.split(".").map(Number)
+if (major < 22 || (major === 22 && minor < 19)) {
+  console.error(`agent-relay: Node ${process.versions.node} is too old. Run it with Node 22.19 or later.`)
+  process.exit(1)
+}
+
 // Importing a built-in module as ESM evaluates all its getters, which loads yet more of them.
 const fs = process.getBuiltinModule("node:fs")
 const Module = process.getBuiltinModule("node:module")
@@ -11,42 +17,44 @@ type Wrapper = (exports: object, require: object, module: object, filename: stri
 
 const unsaved = new Set<(exitCode: number) => void>()
 
-/** The cache is code, and lies in a directory that other users may reach. */
 const readCache = (file: string, stamp: Buffer): Buffer | undefined => {
   try {
-    const descriptor = fs.openSync(file, "r")
-    const isOwn = fs.fstatSync(descriptor).uid === (process.getuid?.() ?? 0)
-    const bytes = fs.readFileSync(descriptor)
-    fs.closeSync(descriptor)
-    return isOwn && stamp.equals(bytes.subarray(0, stamp.length)) ? bytes.subarray(stamp.length) : undefined
+    const bytes = fs.readFileSync(file)
+    return stamp.equals(bytes.subarray(0, stamp.length)) ? bytes.subarray(stamp.length) : undefined
   } catch {
     return undefined
   }
 }
 
 /** A cache that cannot be written only makes the next start slower. */
-const writeCache = (file: string, bytes: Buffer): void => {
+const writeCache = (file: string, bytes: () => Buffer): void => {
   const draft = `${file}.${process.pid}`
   try {
-    fs.writeFileSync(draft, bytes, { flag: "wx", mode: 0o600, flush: true })
+    fs.mkdirSync(path.dirname(file), { recursive: true })
+    fs.writeFileSync(draft, bytes(), { flush: true })
     fs.renameSync(draft, file)
   } catch {}
 }
 
-const compile = (file: string, cache: string | undefined): InstanceType<typeof Script> => {
+const compile = (file: string, use: string): Wrapper => {
+  // A cache is code, so it lies with the code. In the temporary directory, a sandboxed agent could replace it.
+  const name = `${path.basename(file)} ${process.version} ${use}`.replace(/\W/g, "_")
+  const cache = path.join(path.dirname(file), ".cache", name)
   const { ino, ctimeMs } = fs.statSync(file)
   // V8 itself compares only the length of the source.
   const stamp = Buffer.from(`${ino} ${ctimeMs}`.padEnd(64))
-  const cachedData = cache === undefined ? undefined : readCache(cache, stamp)
-  const script = new Script(Module.wrap(fs.readFileSync(file, "utf8")), { filename: file, cachedData })
-  if (cache === undefined || script.cachedDataRejected === false) return script
+  const source = Module.wrap(fs.readFileSync(file, "utf8"))
+  const script = new Script(source, { filename: file, cachedData: readCache(cache, stamp) })
 
-  const save = (exitCode: number): void => {
-    if (unsaved.delete(save) && exitCode === 0) writeCache(cache, Buffer.concat([stamp, script.createCachedData()]))
+  if (script.cachedDataRejected !== false) {
+    const save = (exitCode: number): void => {
+      if (unsaved.delete(save) && exitCode === 0)
+        writeCache(cache, () => Buffer.concat([stamp, script.createCachedData()]))
+    }
+    unsaved.add(save)
+    setTimeout(save, SAVE_AFTER_MS, 0).unref()
   }
-  unsaved.add(save)
-  setTimeout(save, SAVE_AFTER_MS, 0).unref()
-  return script
+  return script.runInThisContext() as Wrapper
 }
 
 /**
@@ -54,7 +62,6 @@ const compile = (file: string, cache: string | undefined): InstanceType<typeof S
  * cache is made before a module runs, and so lacks the functions that each start then has to compile.
  */
 export const launch = (entry: string, use: string): void => {
-  const { directory } = Module.enableCompileCache()
   const requireBuiltin = Module.createRequire(entry)
   const chunks = new Map<string, { readonly exports: object }>()
 
@@ -63,11 +70,9 @@ export const launch = (entry: string, use: string): void => {
     if (loaded !== undefined) return loaded.exports
     const chunk = { exports: {} }
     chunks.set(file, chunk)
-    const name = `${file} ${use} ${process.version} ${process.getuid?.()}`.replace(/\W/g, "_").slice(-200)
-    const run = compile(file, directory && path.join(directory, name)).runInThisContext() as Wrapper
-    const require = (id: string): unknown =>
-      id.startsWith(".") ? load(path.join(path.dirname(file), id)) : requireBuiltin(id)
-    run(chunk.exports, require, chunk, file, path.dirname(file))
+    const directory = path.dirname(file)
+    const require = (id: string): unknown => (id.startsWith(".") ? load(path.join(directory, id)) : requireBuiltin(id))
+    compile(file, use)(chunk.exports, require, chunk, file, directory)
     return chunk.exports
   }
 

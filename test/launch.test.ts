@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs"
+import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it } from "vitest"
 import { scratchDir } from "./support/cleanup.ts"
@@ -7,17 +7,15 @@ import { projectRoot } from "./support/hosts/paths.ts"
 
 function program() {
   const dir = scratchDir()
-  const cacheDir = join(dir, "cache")
+  const cacheDir = join(dir, ".cache")
   const start = `require(${JSON.stringify(join(projectRoot, "src/launch.ts"))}).launch(process.argv[1], "use")`
   writeFileSync(join(dir, "main.cjs"), 'console.log(require("./chunk.cjs").word())')
   return {
     say: (word: string) => writeFileSync(join(dir, "chunk.cjs"), `exports.word = () => "${word}"`),
-    caches: () =>
-      readdirSync(cacheDir, { recursive: true, encoding: "utf8" })
-        .filter((name) => name.includes("_cjs_use"))
-        .map((name) => join(cacheDir, name)),
-    async run(env: object = {}) {
-      const options = { cwd: dir, env: { NODE_COMPILE_CACHE: cacheDir, ...env } }
+    caches: () => readdirSync(cacheDir).map((name) => join(cacheDir, name)),
+    blockCache: () => (rmSync(cacheDir, { recursive: true }), writeFileSync(cacheDir, "")),
+    async run() {
+      const options = { cwd: dir, env: {} }
       const { stdout, stderr } = await runChild(
         process.execPath,
         ["--no-warnings", "-e", start, join(dir, "main.cjs")],
@@ -29,24 +27,25 @@ function program() {
 }
 
 describe("a launched bundle", () => {
-  it("keeps private caches, and reuses them", async () => {
+  it("keeps a cache beside each chunk, and reuses it", async () => {
     const { say, run, caches } = program()
     say("one")
     expect(await run()).toBe("one")
     const written = caches().map((file) => statSync(file))
-    expect(written.map(({ mode }) => mode & 0o777)).toEqual([0o600, 0o600])
+    expect(written).toHaveLength(2)
     expect(await run()).toBe("one")
     expect(caches().map((file) => statSync(file).ino)).toEqual(written.map(({ ino }) => ino))
   })
 
-  it("runs new code of the same length, and survives a cache that is cut short or turned off", async () => {
-    const { say, run, caches } = program()
+  it("runs new code of the same length, and survives a cache that is cut short or cannot be written", async () => {
+    const { say, run, caches, blockCache } = program()
     say("one")
     await run()
     say("two")
     expect(await run()).toBe("two")
     for (const file of caches()) writeFileSync(file, readFileSync(file).subarray(0, -20))
     expect(await run()).toBe("two")
-    expect(await run({ NODE_DISABLE_COMPILE_CACHE: "1" })).toBe("two")
+    blockCache()
+    expect(await run()).toBe("two")
   })
 })
