@@ -23,14 +23,14 @@ export const oneLine = (text: string, maxLength = MAX_CELL_LENGTH): string => {
   return characters.length > maxLength ? `${characters.slice(0, maxLength - 1).join("")}…` : characters.join("")
 }
 
-/** Aligned columns, headed by the keys of the first row. */
+/** Aligned columns, headed by the keys of the first row. One that is empty throughout is left out. */
 export const table = (
   rows: ReadonlyArray<Readonly<Record<string, string | number | undefined>>>,
   whenEmpty: string,
 ): string => {
   const [first] = rows
   if (first === undefined) return whenEmpty
-  const columns = Object.keys(first)
+  const columns = Object.keys(first).filter((name) => rows.some((row) => (row[name] ?? "") !== ""))
   const lines = [
     columns.map((name) => name.toUpperCase()),
     ...rows.map((row) => columns.map((name) => oneLine(String(row[name] ?? ""), 100))),

@@ -67,3 +67,13 @@ it("gives up connections that have gone silent", async () => {
   await persistently(() => send(laptop.alice, "bob", "Through", { requestId: "once" }))
   expect(await bodies(box.bob)).toEqual(["Through"])
 })
+
+it("shows a client certificate, and checks the server's name unless the mode is verify-ca", async () => {
+  const { url, certificate, key } = await using(startPostgres({ tls: true }))
+  const byName = `${url.replace("127.0.0.1", "localhost")}?sslrootcert=${certificate}`
+  await expect(machine(`${byName}&sslmode=verify-full`, "strict")).rejects.toThrow(/altnames|cert's CN/)
+  await machine(`${byName}&sslmode=verify-ca&sslcert=${certificate}&sslkey=${key}`, "known")
+  const shown =
+    "SELECT DISTINCT client_dn FROM pg_stat_ssl JOIN pg_stat_activity USING (pid) WHERE application_name = 'agent-relay'"
+  expect(await query(url, shown)).toEqual([{ client_dn: "/CN=relay" }])
+})

@@ -59,7 +59,7 @@ export async function startPostgres({ tls = false } = {}) {
     listen_addresses: "127.0.0.1",
     port,
     unix_socket_directories: "",
-    ...(tls && { ssl: "on", ssl_cert_file: certificate, ssl_key_file: key }),
+    ...(tls && { ssl: "on", ssl_cert_file: certificate, ssl_key_file: key, ssl_ca_file: certificate }),
   }
   const args = ["-D", data, ...Object.entries(settings).map(([name, value]) => `--${name}=${value}`)]
   const url = `postgres://relay:${password}@127.0.0.1:${port}/postgres`
@@ -73,5 +73,5 @@ export async function startPostgres({ tls = false } = {}) {
   const stop = (signal: "SIGINT" | "SIGQUIT" = "SIGQUIT") => server.stop(signal)
   await start()
   const close = () => stop().then(() => rmSync(root, { recursive: true, force: true, maxRetries: 5 }))
-  return { url, password, certificate, start, stop, close }
+  return { url, password, certificate, key, start, stop, close }
 }
