@@ -23,8 +23,6 @@ import type { ModelRequest } from "../../src/testing/Script.ts"
 import { settingsLayer } from "../../src/testing/TestRelay.ts"
 import type { Random } from "../support/random.ts"
 
-export type Cluster = Effect.Success<ReturnType<typeof makeCluster>>
-
 export interface SimulatedHost {
   readonly name: string
   relay?: Relay["Service"] | undefined

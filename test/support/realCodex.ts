@@ -14,7 +14,7 @@ import type { Conversation } from "./stages.ts"
 export type RealCodex = Awaited<ReturnType<typeof realCodex>>
 
 /** Adds the `[mcp_servers.agent-relay]` that a user would have. */
-export function addUsersEntry(home: CodexHome, port: number, transport: "stdio" | "http", required = false): void {
+function addUsersEntry(home: CodexHome, port: number, transport: "stdio" | "http", required = false): void {
   const tokenFile = join(home.root, "codex-tui.token")
   writeFileSync(tokenFile, `${tokenOf("codex-tui")}\n`)
   const env = `{ AGENT_RELAY_URL = "http://127.0.0.1:${port}/relay", AGENT_RELAY_TOKEN_FILE = ${JSON.stringify(tokenFile)} }`
@@ -28,7 +28,7 @@ export function addUsersEntry(home: CodexHome, port: number, transport: "stdio" 
   )
 }
 
-export const inputsOf = async (client: Client, threadId: string): Promise<string[][]> =>
+const inputsOf = async (client: Client, threadId: string): Promise<string[][]> =>
   (
     await client.turns(threadId).catch((error) => (/not materialized/.test(error.message) ? [] : Promise.reject(error)))
   ).map(({ items }) =>
@@ -37,7 +37,7 @@ export const inputsOf = async (client: Client, threadId: string): Promise<string
       .map((item) => (item as unknown as { content: { text: string }[] }).content[0]?.text ?? ""),
   )
 
-export function threadOf(client: () => Client, threadId: string): Conversation {
+function threadOf(client: () => Client, threadId: string): Conversation {
   const prompt = (text: string) =>
     client().request("turn/start", { threadId, input: textInput(text), clientUserMessageId: randomUUID() })
   return {

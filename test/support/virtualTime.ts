@@ -6,7 +6,7 @@ import * as Scheduler from "effect/Scheduler"
 import type * as Scope from "effect/Scope"
 import { setImmediate as microtasksDone } from "node:timers/promises"
 
-export const START_OF_TIME = Date.UTC(2030, 0, 1)
+const START_OF_TIME = Date.UTC(2030, 0, 1)
 
 /**
  * Runs an effect on a clock that jumps to the next sleeper whenever nothing else can run.

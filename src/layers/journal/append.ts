@@ -4,7 +4,7 @@ import { refuse, type RelayError } from "../../services/Errors.ts"
 import type { Mail, Mailboxes, Wait } from "../../services/Journal.ts"
 import type { MemberKey } from "../../services/Member.ts"
 import type { Draft } from "../../services/Message.ts"
-import { insert, insertNew } from "./insert.ts"
+import { insert, insertRows } from "./insert.ts"
 import type { Store } from "./Store.ts"
 import { beginWait } from "./tasks.ts"
 import type { Shortcut, Transaction } from "./writer.ts"
@@ -34,9 +34,7 @@ export const makeAppend = (
   /** Sends that arrive together share their statements, as long as none is a retry or is refused. */
   const together: Shortcut<ReadonlyArray<Draft>> = (sends, transaction) => {
     const drafts = sends.flat()
-    return Effect.flatMap(insertNew(store, transaction, drafts), (allNew): Effect.Effect<void, unknown> =>
-      allNew ? checkRoom(drafts) : Effect.fail("retry"),
-    )
+    return Effect.andThen(insertRows(store, transaction, drafts, "fail"), checkRoom(drafts))
   }
 
   const alone = Effect.fnUntraced(function* (

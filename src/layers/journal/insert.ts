@@ -23,20 +23,20 @@ const insertText = ({ sql }: Store, rows: number): string => {
       { length: rows },
       () => `(${columns.map(() => (numbered ? `$${++count}` : "?")).join(",")})`,
     )
-    text = `INSERT INTO messages (${columns.join(",")}) VALUES ${values.join(",")} ON CONFLICT (id) DO NOTHING RETURNING seq`
+    text = `INSERT INTO messages (${columns.join(",")}) VALUES ${values.join(",")}`
     insertTexts.set(key, text)
   }
   return text
 }
 
-/** Stores the drafts whose ids are new, as they are. Gives whether all of them were. */
-export const insertNew = Effect.fnUntraced(function* (
+/** Stores drafts as they are. */
+export const insertRows = Effect.fnUntraced(function* (
   store: Store,
   transaction: Transaction,
   drafts: ReadonlyArray<Draft>,
-): Effect.fn.Return<boolean, SqlError> {
+  onKnownId: "fail" | "skip",
+): Effect.fn.Return<void, SqlError> {
   const { sql, team, roster } = store
-  let inserted = 0
   for (let start = 0; start < drafts.length; start += MAX_ROWS) {
     const rows = drafts.slice(start, start + MAX_ROWS)
     const values: Array<unknown> = []
@@ -44,7 +44,8 @@ export const insertNew = Effect.fnUntraced(function* (
       for (const field of draftFields) values.push(storable(draft[field]))
       values.push(team, Buffer.from(draft.body))
     }
-    inserted += (yield* sql.unsafe(insertText(store, rows.length), values).values).length
+    const text = insertText(store, rows.length)
+    yield* sql.unsafe(onKnownId === "fail" ? text : `${text} ON CONFLICT (id) DO NOTHING`, values)
   }
   for (const { sender, recipient, automatic, expiresAt } of drafts) {
     // Only a conversation can have full access, so only its own letters open its door.
@@ -54,7 +55,6 @@ export const insertNew = Effect.fnUntraced(function* (
     transaction.members.add(recipient)
     transaction.expiry ||= expiresAt !== null
   }
-  return inserted === drafts.length
 })
 
 /**
@@ -71,7 +71,8 @@ export const insert = Effect.fnUntraced(function* (
     answers !== null &&
     (yield* store.sql`UPDATE messages SET outcome = ${id} WHERE id = ${answers} AND outcome IS NULL RETURNING seq`)
       .length === 0
-  if (!(isLate && automatic)) yield* insertNew(store, transaction, [isLate ? { ...draft, answers: null } : draft])
+  if (!(isLate && automatic))
+    yield* insertRows(store, transaction, [isLate ? { ...draft, answers: null } : draft], "skip")
 })
 
 /** A full mailbox does not stop a notice: it is owed for a message that its owner sent. */

@@ -12,6 +12,7 @@ import type { MemberKey } from "../../services/Member.ts"
 import { Database } from "./Database.ts"
 
 const MAX_BATCH = 256
+const MAX_TURNS = 4
 const MAX_PENDING = 10_000
 const LOCK_RETRY_MS = 2
 const LOCK_PATIENCE_MS = 2000
@@ -188,9 +189,9 @@ export const makeWriter = Effect.fnUntraced(function* (
     while (true) {
       if (pending.length === 0 && !allStale && stale.size === 0) hasWork.closeUnsafe()
       yield* hasWork.await
-      // The batch grows for as long as each turn of the event loop adds to it. There is no timer.
-      for (let seen = 0; seen === 0 || (pending.length > seen && pending.length < MAX_BATCH);) {
-        seen = Math.max(1, pending.length)
+      // The batch grows while each turn of the event loop adds to it. There is no timer.
+      for (let turn = 0, seen = -1; turn < MAX_TURNS && pending.length > seen; turn++) {
+        seen = pending.length
         yield* Effect.yieldNow
       }
       if (allStale || stale.size > 0) pending.push(...[...(allStale ? parked.keys() : stale)].flatMap(unpark))

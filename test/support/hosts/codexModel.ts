@@ -40,8 +40,6 @@ export type CodexReply = CodexStep | CodexStep[] | { httpStatus: number }
 /** A pending promise keeps the turn busy. */
 export type CodexScript = (request: CodexModelRequest) => CodexReply | Promise<CodexReply>
 
-export type CodexModel = Awaited<ReturnType<typeof startCodexModel>>
-
 export async function startCodexModel(reply: CodexScript) {
   const requests: CodexModelRequest[] = []
 

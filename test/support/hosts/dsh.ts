@@ -16,7 +16,6 @@ export interface DshBootOptions {
   env?: Env
 }
 
-export type DshHome = Awaited<ReturnType<typeof createDshHome>>
 export type DshHost = Awaited<ReturnType<typeof startHost>>
 
 // No extra model call to title a session, and no route to the public search API.

@@ -37,10 +37,8 @@ export interface DshFrame {
 type Matcher = (message: DshMessage) => boolean
 type RpcResult<T> = { ok: true; value: T } | { ok: false; error: { code: string; message: string } }
 
-export type DshClient = ReturnType<typeof webClient>
-
 /** The finished turn that took in the first user message passing `matches`, if there is one. */
-export function turnOf(events: DshEvent[], matches: Matcher): DshTurn | undefined {
+function turnOf(events: DshEvent[], matches: Matcher): DshTurn | undefined {
   const start = events.findIndex((event) => event.type === "user/message" && matches(event.data as DshMessage))
   const end = events.findIndex((event, index) => index > start && event.type === "turn/end")
   if (start < 0 || end < 0) return undefined

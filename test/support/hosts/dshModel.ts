@@ -35,8 +35,6 @@ export type DshReply = string | Completion | { status: number; message?: string 
 /** A pending promise keeps the session busy. */
 export type DshScript = (request: DshModelRequest) => DshReply | Promise<DshReply>
 
-export type DshModel = Awaited<ReturnType<typeof startDshModel>>
-
 export async function startDshModel(script: DshScript, { port = 0 } = {}) {
   const requests: DshModelRequest[] = []
 

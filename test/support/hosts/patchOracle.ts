@@ -4,7 +4,7 @@ import { join } from "node:path"
 import { hostInstallDir, installedHost } from "./paths.ts"
 
 /** Codex's own executable, without the launcher script that npm puts in front of it. */
-export const nativeCodex = installedHost(
+const nativeCodex = installedHost(
   "Codex",
   globSync(
     join(hostInstallDir, "node_modules/.pnpm/@openai+codex@*/node_modules/@openai/codex/vendor/*/bin/codex"),

@@ -10,8 +10,6 @@ import { delimiter, join } from "node:path"
 import { type Child, startChild } from "./child.ts"
 import { freePort, until } from "./wait.ts"
 
-export type Postgres = Awaited<ReturnType<typeof startPostgres>>
-
 const NOBODY = 65_534
 /** PostgreSQL refuses to run as root. */
 const user = process.getuid?.() === 0 ? { uid: NOBODY, gid: NOBODY } : undefined

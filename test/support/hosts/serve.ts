@@ -6,7 +6,6 @@ import { type Env, startChild } from "./child.ts"
 import { builtFile } from "./paths.ts"
 
 export type Serve = Awaited<ReturnType<typeof startServe>>
-export type BridgeCall = ReturnType<typeof bridge>
 
 export interface BridgeError extends Error {
   status: number

@@ -51,7 +51,8 @@ interface Services {
   workingDirectory: { ensure(agent: Agent, signal: AbortSignal): Promise<string> }
 }
 
-export const { service, required } = servicesOf<Services>("view_image")
+const { service, required } = servicesOf<Services>("view_image")
+export { required }
 
 export const directoryOf = async (ctx: DshContext, agent: Agent, signal: AbortSignal) =>
   (await service(ctx, "workingDirectory")?.ensure(agent, signal)) ?? agent.session.header.cwd
