@@ -46,6 +46,7 @@ export function homeCallers(home: string): Callers & { listening: () => Promise<
   const as = (member: string) =>
     (async (method, params) =>
       bridge(url(), member === "operator" ? read("operator.token") : tokenOf(member))(method, params)) as Caller
-  const listening = () => until("the bridge to listen", () => as("operator")("status").then(url, () => undefined))
+  const listening = () =>
+    until("the bridge to listen", () => as("operator")("status").then(url, () => undefined), 30_000, 5)
   return { ...callers(as), listening }
 }

@@ -83,7 +83,8 @@ export async function startChild(
       return pattern.exec(printed.stdout)?.[0]
     }
     try {
-      return await until(what, probe, timeoutMs)
+      // Benchmarks time a start by this.
+      return await until(what, probe, timeoutMs, 2)
     } catch (cause) {
       await stop("SIGKILL")
       throw new Error(`${(cause as Error).message}\n${printed.both}`, { cause })

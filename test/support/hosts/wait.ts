@@ -9,13 +9,14 @@ export async function until<T>(
   what: string,
   probe: () => T | Falsy | Promise<T | Falsy>,
   timeoutMs = 30_000,
+  spacingMs = 50,
 ): Promise<T> {
   const deadline = Date.now() + timeoutMs
   for (;;) {
     const value = await probe()
     if (value) return value
     if (Date.now() > deadline) throw new Error(`timed out waiting for ${what}`)
-    await sleep(50)
+    await sleep(spacingMs)
   }
 }
 
