@@ -14,6 +14,13 @@ const HEARTBEAT_MS = 2000
 const PEER_CHECK_MS = 200
 const FOREVER_MS = 3_600_000
 
+/**
+ * Hosts of this process that stopped while the journal could not record it. Others take them for
+ * suspended, and wait, until a later host here removes them. It is global, to outlast a reload of this module.
+ */
+const unrecorded = ((globalThis as Record<symbol, Set<string> | undefined>)[Symbol.for("agent-relay/unrecorded")] ??=
+  new Set())
+
 export const layer: Layer.Layer<Host, JournalError, Settings | Journal | Processes> = Layer.effect(
   Host,
   Effect.gen(function* () {
@@ -32,9 +39,10 @@ export const layer: Layer.Layer<Host, JournalError, Settings | Journal | Process
     let checkedAt = now()
     let peers: ReadonlyArray<HostRecord> = []
 
+    const hasEnded = (host: HostRecord): boolean =>
+      host.process === processes.self ? unrecorded.has(host.id) : !processes.exists(host.process)
     const isGone = (host: HostRecord): boolean =>
-      !processes.exists(host.process) ||
-      (now() - host.heartbeatAt > SILENCE_MS && now() - awakeSince > 2 * HEARTBEAT_MS)
+      hasEnded(host) || (now() - host.heartbeatAt > SILENCE_MS && now() - awakeSince > 2 * HEARTBEAT_MS)
     const epoch = (): number | undefined => (roster.lock.holder === id ? roster.lock.epoch : undefined)
     const live = (): ReadonlyArray<HostRecord> => [{ ...identity, heartbeatAt: checkedAt, report }, ...peers]
 
@@ -59,7 +67,7 @@ export const layer: Layer.Layer<Host, JournalError, Settings | Journal | Process
 
     const keepLock = Effect.gen(function* () {
       look()
-      const ended = roster.hosts.filter((host) => !processes.exists(host.process)).map((host) => host.id)
+      const ended = roster.hosts.filter(hasEnded).map((host) => host.id)
       if (ended.length > 0) yield* journal.hosts.remove(ended)
       if (epoch() === undefined && !peers.some((peer) => peer.id === roster.lock.holder)) {
         yield* journal.hosts.acquire(id, isGone)
@@ -71,7 +79,9 @@ export const layer: Layer.Layer<Host, JournalError, Settings | Journal | Process
       look()
       rosterChanged.raise()
     })
-    yield* Effect.acquireRelease(journal.hosts.beat(identity, report), () => Effect.ignore(journal.hosts.remove([id])))
+    yield* Effect.acquireRelease(journal.hosts.beat(identity, report), () =>
+      Effect.catch(journal.hosts.remove([id]), () => Effect.sync(() => unrecorded.add(id))),
+    )
     yield* keepLock
 
     const host = Host.of({
