@@ -8,6 +8,8 @@ import { castConversations, oldMail, SKIP_INDEXING, tour } from "../support/tour
 
 /** PostgreSQL settles on a statement's plan at its sixth run. */
 const TOURS = 7
+/** On a slow machine, the relay would begin to index the old mail before it is marked as done. */
+const STOP_INDEXING = "UPDATE search_progress SET seq = 1000000000"
 
 it.each([false, true])(
   "reads less in all its tours than one scan of the mail would (analyzed: %s)",
@@ -19,7 +21,7 @@ it.each([false, true])(
       const conversations = yield* castConversations(cast)
       // Plans that were made for an empty table are still in use when it has grown.
       for (let round = 0; round < TOURS; round++) yield* tour(cast, conversations)
-      for (const text of [oldMail(1000), SKIP_INDEXING, ...(analyze ? ["ANALYZE"] : [])])
+      for (const text of [STOP_INDEXING, oldMail(1000), SKIP_INDEXING, ...(analyze ? ["ANALYZE"] : [])])
         yield* Effect.promise(() => run(text))
       for (let round = 0; round < TOURS; round++) yield* tour(cast, conversations)
     })
