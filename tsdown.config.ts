@@ -1,12 +1,21 @@
 import { readFileSync } from "node:fs"
 import { defineConfig, type UserConfig } from "tsdown"
 import manifest from "./package.json" with { type: "json" }
+import { tools } from "./src/services/Tools.ts"
+
+/** Deriving the tools from the operations' schemas would take a fifth of the companion's start. */
+const readyMadeTools = {
+  name: "ready-made-tools",
+  load: (id: string) =>
+    /[\\/]src[\\/]services[\\/]Tools\.ts$/.test(id) ? `export const tools = ${JSON.stringify(tools)}` : undefined,
+}
 
 /** Programs carry their own copy of Effect: they start sooner, and need nothing installed beside them. */
 const program = (name: string, entry: string): UserConfig => ({
   entry: { [name]: entry },
   deps: { alwaysBundle: [/./], onlyBundle: false, neverBundle: ["bufferutil", "utf-8-validate"] },
   outputOptions: { chunkFileNames: `${name}/[name].mjs` },
+  plugins: [readyMadeTools],
   // V8 reads and holds a source that is all ASCII in half the bytes.
   minify: !process.env["AGENT_RELAY_PROFILE"] && { compress: true, mangle: true, codegen: { asciiOnly: true } },
   dts: false,

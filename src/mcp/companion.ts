@@ -3,7 +3,7 @@ import * as McpServer from "effect/ai/McpServer"
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import { MAX_BODY_BYTES } from "../services/Config.ts"
+import { MAX_BODY_BYTES } from "../services/limits.ts"
 import { serverInfo, toolkit } from "./toolkit.ts"
 
 // Every Codex thread starts one of these and most never call it, so the HTTP client loads at the first call.

@@ -4,9 +4,9 @@ import * as McpServer from "effect/ai/McpServer"
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import type * as Layer from "effect/Layer"
-import type { RelayError } from "../services/Errors.ts"
+import { describeError, type RelayError } from "../services/Errors.ts"
 import type { Method } from "../services/Operations.ts"
-import { describeError, tools } from "../services/Tools.ts"
+import { tools } from "../services/Tools.ts"
 import { SERVER_NAME, VERSION } from "../services/version.ts"
 
 export const serverInfo = {
@@ -34,7 +34,7 @@ const describe = (): Array<McpSchema.Tool> =>
       new McpSchema.Tool({
         name,
         description,
-        inputSchema: { ...parameters(), type: "object" },
+        inputSchema: { ...parameters, type: "object" },
         annotations: { readOnlyHint: readOnly, destructiveHint: destructive, openWorldHint: false },
       }),
   )

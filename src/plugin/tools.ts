@@ -41,7 +41,7 @@ export const dshTools = (
   return definitions.map((definition) => ({
     name: definition.name,
     description: definition.description,
-    parameters: definition.parameters(),
+    parameters: definition.parameters,
     output: {
       schema: { type: "object", additionalProperties: true },
       render: (_, value) => [{ type: "text", text: JSON.stringify(value) }],

@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
 import * as Metric from "effect/Metric"
-import { CODEX_MAX_BODY_BYTES } from "../services/Config.ts"
+import { CODEX_MAX_BODY_BYTES } from "../services/limits.ts"
 import { Delivery } from "../services/Delivery.ts"
 import { refuse, type RelayError } from "../services/Errors.ts"
 import { Journal, type Wait } from "../services/Journal.ts"

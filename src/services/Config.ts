@@ -1,14 +1,11 @@
 import * as Context from "effect/Context"
 import * as Schema from "effect/Schema"
+import { MAX_BODY_BYTES } from "./limits.ts"
 import { ATTACHED_THREAD, OPERATOR, OWN_THREAD } from "./Member.ts"
 import { between, key } from "./parameters.ts"
 import { TOKEN_PATTERN } from "./Tokens.ts"
 
 const Text = Schema.NonEmptyString
-
-/** Codex refuses longer input, and the envelope needs some of it. */
-export const CODEX_MAX_BODY_BYTES = 1_000_000
-export const MAX_BODY_BYTES = 8 * 1024 * 1024
 
 export const MemberName = Schema.String.check(
   Schema.isPattern(/^[\p{L}\p{N}][\p{L}\p{N}._-]{0,63}$/u, {

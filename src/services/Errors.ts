@@ -43,6 +43,10 @@ export class RelayError extends Schema.TaggedError<RelayError>()("RelayError", E
 export const refuse = (code: ErrorCode, message: string, candidates?: ReadonlyArray<Candidate>): RelayError =>
   new RelayError({ code, message, candidates })
 
+/** As a model reads it. */
+export const describeError = ({ message, candidates }: RelayError): string =>
+  candidates?.length ? `${message} Candidates: ${JSON.stringify(candidates)}` : message
+
 /** The journal could not be read or written, so nothing was acknowledged. Trying again later is safe. */
 export class JournalError extends Schema.TaggedError<JournalError>()("JournalError", { message: Schema.String }) {}
 

@@ -1,5 +1,4 @@
 import * as Schema from "effect/Schema"
-import type { RelayError } from "./Errors.ts"
 import { type Method, type Operation, operations } from "./Operations.ts"
 
 /** An operation as a model sees it, in DSH and over MCP alike. */
@@ -10,7 +9,7 @@ export interface ToolDefinition {
   readonly peer: boolean
   readonly readOnly: boolean
   readonly destructive: boolean
-  readonly parameters: () => Readonly<Record<string, unknown>>
+  readonly parameters: Readonly<Record<string, unknown>>
 }
 
 /** Keywords that cost tokens in every request and tell a model nothing that an error would not. */
@@ -23,6 +22,7 @@ const parametersOf = (input: Operation["input"]): Record<string, unknown> =>
     ),
   ) as Record<string, unknown>
 
+/** Plain data, and this module's only value: the build puts it in the bundles ready-made. */
 export const tools: ReadonlyArray<ToolDefinition> = Object.entries<Operation>(operations).flatMap(
   ([method, { tool, description, peer, readOnly, destructive, input }]) =>
     tool === undefined
@@ -34,9 +34,6 @@ export const tools: ReadonlyArray<ToolDefinition> = Object.entries<Operation>(op
           peer: peer === true,
           readOnly: readOnly === true,
           destructive: destructive === true,
-          parameters: () => parametersOf(input),
+          parameters: parametersOf(input),
         },
 )
-
-export const describeError = ({ message, candidates }: RelayError): string =>
-  candidates?.length ? `${message} Candidates: ${JSON.stringify(candidates)}` : message

@@ -71,7 +71,7 @@ describe("the tools", () => {
   it("fit in 6,000 characters, as a model gets them", () => {
     const definitions = tools.map(({ name, description, parameters }) => ({
       type: "function",
-      function: { name, description, parameters: parameters() },
+      function: { name, description, parameters },
     }))
     expect(JSON.stringify(definitions).length).toBeLessThanOrEqual(6000)
   })
