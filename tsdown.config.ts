@@ -16,6 +16,8 @@ const program = (name: string, entry: string): UserConfig => ({
   deps: { alwaysBundle: [/./], onlyBundle: false, neverBundle: ["bufferutil", "utf-8-validate"] },
   outputOptions: { chunkFileNames: `${name}/[name].mjs` },
   plugins: [readyMadeTools],
+  // Otherwise, unused parts of Effect stay and are evaluated at each start.
+  treeshake: { propertyReadSideEffects: false, unknownGlobalSideEffects: false },
   // V8 reads and holds a source that is all ASCII in half the bytes.
   minify: !process.env["AGENT_RELAY_PROFILE"] && { compress: true, mangle: true, codegen: { asciiOnly: true } },
   dts: false,

@@ -57,12 +57,23 @@ const compile = (file: string, use: string): Wrapper => {
   return script.runInThisContext() as Wrapper
 }
 
+/** A bundle requires all its built-in modules first. These take milliseconds to load, and most starts use few of them. */
+const DEFERRED = /^node:(child_process|crypto|fs|fs\/promises|http|os|readline|stream\/consumers)$/
+
+/** The proxy is the prototype, because the bundle copies a module's own properties but keeps its prototype. */
+const deferred = (load: () => Record<PropertyKey, unknown>): object => {
+  let loaded: Record<PropertyKey, unknown> | undefined
+  return Object.create(new Proxy({}, { get: (_, name) => (loaded ??= load())[name] })) as object
+}
+
 /**
  * Runs a CommonJS bundle with V8's code caches from an earlier run of the same `use`. Node's own
  * cache is made before a module runs, and so lacks the functions that each start then has to compile.
  */
 export const launch = (entry: string, use: string): void => {
-  const requireBuiltin = Module.createRequire(entry)
+  const requireNow = Module.createRequire(entry)
+  const requireBuiltin = (id: string): unknown =>
+    DEFERRED.test(id) ? deferred(() => requireNow(id) as Record<PropertyKey, unknown>) : requireNow(id)
   const chunks = new Map<string, { readonly exports: object }>()
 
   const load = (file: string): object => {

@@ -1,11 +1,9 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import { request as httpRequest } from "node:http"
+import { text } from "node:stream/consumers"
 import { ErrorBody, messageOf, refuse, RelayError } from "../services/Errors.ts"
 import { waitOf } from "../services/Operations.ts"
-
-// The bundler would move an import to the companion's start, where no call needs it yet.
-const { request: httpRequest } = process.getBuiltinModule("node:http")
-const { text } = process.getBuiltinModule("node:stream/consumers")
 
 /** How long past the wait that it asked for a call may take, before the relay counts as hung. */
 const PATIENCE_MS = 8000
