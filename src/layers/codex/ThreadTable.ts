@@ -13,7 +13,8 @@ export const DELETED = "The Codex thread was deleted."
 const accessBySandbox: Readonly<Record<string, Access>> = { readOnly: "read-only", workspaceWrite: "workspace-write" }
 
 /** A sandbox that is unknown here counts as none. */
-export const accessOf = ({ sandbox }: Opened): Access => accessBySandbox[sandbox?.type ?? ""] ?? "danger-full-access"
+export const accessOf = ({ sandbox }: Pick<Opened, "sandbox">): Access =>
+  accessBySandbox[sandbox?.type ?? ""] ?? "danger-full-access"
 
 /** Follows the threads of one connection through its notifications, and reports the user's conversations. */
 export class ThreadTable {
@@ -110,6 +111,13 @@ export class ThreadTable {
       case "thread/name/updated":
         if (thread.info) thread.info = { ...thread.info, name: params.threadName }
         return this.#tell(thread, { title: params.threadName ?? undefined })
+      case "thread/settings/updated": {
+        // Consent depends on both, and mail may have waited since the thread was opened.
+        const { sandboxPolicy: sandbox, cwd } = params.threadSettings
+        thread.access = accessOf({ sandbox })
+        if (thread.info && cwd) thread.info = { ...thread.info, cwd }
+        return this.report(thread)
+      }
       case "thread/archived":
       case "thread/deleted":
       case "thread/closed":

@@ -45,7 +45,9 @@ export const Thread = Struct({
 })
 export type Thread = typeof Thread.Type
 
-const Opened = Struct({ thread: Thread, sandbox: maybe(Struct({ type: Text })) })
+const Sandbox = maybe(Struct({ type: Text }))
+
+const Opened = Struct({ thread: Thread, sandbox: Sandbox })
 export type Opened = typeof Opened.Type
 
 const page = <S extends Schema.Top>(
@@ -88,6 +90,10 @@ export const Notification = Schema.Union([
   notification(["thread/started"], { thread: Thread }),
   notification(["thread/status/changed"], { threadId: Text, status: Status }),
   notification(["thread/name/updated"], { threadId: Text, threadName: maybe(Text) }),
+  notification(["thread/settings/updated"], {
+    threadId: Text,
+    threadSettings: Struct({ sandboxPolicy: Sandbox, cwd: maybe(Text) }),
+  }),
   notification(["thread/closed", "thread/archived", "thread/unarchived", "thread/deleted"], { threadId: Text }),
   notification(["turn/started", "turn/completed"], { threadId: Text, turn: Turn }),
   notification(["item/started", "item/completed"], { threadId: Text, turnId: Text, item: Item }),
