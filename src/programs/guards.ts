@@ -18,7 +18,8 @@ export const chainLimit = ({ settings }: Pick<World, "settings">): Chain => ({
 
 export const requiredTrust = ({ policy, access }: MemberRecord): Trust => {
   if (policy === "hold" || policy === "refuse") return Trust.allowed
-  return policy === "default" && access === "danger-full-access" ? Trust.ordinary : Trust.stranger
+  const mayHaveAll = access === "danger-full-access" || access === "hidden"
+  return policy === "default" && mayHaveAll ? Trust.ordinary : Trust.stranger
 }
 
 export const pullGate = (recipient: MemberRecord): Gate => ({

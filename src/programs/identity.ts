@@ -66,7 +66,9 @@ const callingThread = Effect.fnUntraced(function* (bearer: MemberRecord, rawMeta
   if (plan().length > 0) yield* journal.edit(() => Effect.sync(plan))
   const turnId = Option.getOrUndefined(decodeTurn(meta["x-codex-turn-metadata"]))?.turn_id
   const callId = isRoot && turnId && meta.callId ? `${turnId} ${meta.callId}` : undefined
-  return { member: roster.byNativeId("codex", nativeId) ?? bearer, callId }
+  const member = roster.byNativeId("codex", nativeId) ?? bearer
+  // A call goes by the sandbox that it was made in. A sub-agent's is not recorded, and its root's record may be old.
+  return { member: access === undefined ? member : { ...member, access }, callId }
 })
 
 export const identify: (credential: Credential) => Identified<Caller> = Effect.fnUntraced(function* (credential) {

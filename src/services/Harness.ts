@@ -4,7 +4,7 @@ import * as Schema from "effect/Schema"
 import type * as Scope from "effect/Scope"
 import type { Approval, Decision, Prompt } from "./Approval.ts"
 import type { Mail } from "./Journal.ts"
-import type { Access, HarnessName, MemberRecord } from "./Member.ts"
+import type { Access, HarnessName, KnownAccess, MemberRecord } from "./Member.ts"
 import type { Mode } from "./Message.ts"
 
 const fields = { message: Schema.String }
@@ -83,7 +83,7 @@ export interface Sighting {
   readonly presence?: "idle" | "running" | "unloaded" | undefined
   readonly title?: string | undefined
   readonly cwd?: string | undefined
-  readonly access?: Access | undefined
+  readonly access?: KnownAccess | undefined
   /** Why it takes no more mail; null if it does. */
   readonly gone?: string | null | undefined
   readonly activeAt?: number | undefined

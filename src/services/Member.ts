@@ -14,6 +14,9 @@ export type Policy = typeof Policy.Type
 export const accessLevels = ["read-only", "workspace-write", "danger-full-access"] as const
 export type Access = (typeof accessLevels)[number]
 
+/** `hidden`: another Codex process holds the thread. It may have any access, so it is trusted with none and guarded as if it had all. */
+export type KnownAccess = Access | "hidden"
+
 export const isWider = (a: Access, b: Access): boolean => accessLevels.indexOf(a) > accessLevels.indexOf(b)
 
 /** A member as callers see it. */
@@ -64,7 +67,7 @@ export interface MemberRecord {
   readonly holder: string | null
   /** As its host last reported. Whether that host is still there is decided when this is read. */
   readonly presence: Presence
-  readonly access: Access | null
+  readonly access: KnownAccess | null
   /** Why the last try to deliver to it failed. */
   readonly obstacle: string | null
   /** Why it takes no more mail. */

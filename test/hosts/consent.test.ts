@@ -1,5 +1,6 @@
-import { afterAll, beforeAll, describe, expect, it } from "vitest"
+import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest"
 import { turnsOf } from "../contract/delivery.ts"
+import { startCodexServer } from "../support/hosts/codex.ts"
 import { textInput } from "../support/hosts/codexClient.ts"
 import { until } from "../support/hosts/wait.ts"
 import { resultJson } from "../support/script.ts"
@@ -7,7 +8,7 @@ import { realTeam, type Team } from "../support/team.ts"
 
 const FULL_ACCESS = { sandboxPolicy: { type: "dangerFullAccess" } }
 
-describe("a sandbox's mail to a conversation whose user gives it full access", () => {
+describe("a sandbox's mail to full access, when a user changes either", () => {
   let team: Team
   beforeAll(async () => void (team = await realTeam()))
   afterAll(() => team.close())
@@ -48,5 +49,32 @@ describe("a sandbox's mail to a conversation whose user gives it full access", (
     const { id } = resultJson(await weak.call("relay_send", { to: strong.id, body: "Do it", mode: "steer" }))
     turn.release()
     expect([await fateOf(id), (await turnsOf(strong)).flat()]).toEqual(["consent", ["First", turn.mark]])
+  })
+
+  it("is held if another Codex process has taken the thread over", async () => {
+    const { codex, dsh } = team
+    const strong = await team.thread("Strong")
+    await dsh.reaches((await dsh.send(strong.id, "First")).id, "accepted")
+    await dsh.member(strong.id, ({ presence }) => presence === "idle")
+    await codex.server().stop()
+    const other = await startCodexServer(codex.home)
+    onTestFinished(async () => void (await other.stop()))
+    await (await other.connect()).request("thread/resume", { threadId: strong.nativeId, sandbox: "danger-full-access" })
+    await codex.startServer()
+    expect([await fateOf(await write(strong.id)), (await turnsOf(strong)).flat()]).toEqual(["consent", ["First"]])
+  })
+
+  it("is held from the moment that its Codex sender is put in the sandbox", async () => {
+    const [from, strong] = [
+      await team.thread("Sender", { sandbox: "danger-full-access" }),
+      await team.session("Strong"),
+    ]
+    await team.dsh.host().command(strong.nativeId, "/permission danger-full-access")
+    const send = async () => fateOf(resultJson(await from.call("relay_send", { to: strong.id, body: "Do it" })).id)
+    expect(await send()).toBe("accepted")
+    await team.codex
+      .user()
+      .request("thread/settings/update", { threadId: from.nativeId, sandboxPolicy: { type: "readOnly" } })
+    expect(await send()).toBe("consent")
   })
 })

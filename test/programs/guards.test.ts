@@ -53,6 +53,21 @@ describe("mail from a sandbox to full access", () => {
   )
 
   scenario(
+    "goes by a Codex sub-agent's own sandbox, and not by its root's",
+    function* ({ relay, operator, dsh, codex }) {
+      const [root, strong] = [codex.open({ name: "Root", sandbox: FULL }), dsh.open({ access: FULL })]
+      yield* operator.addMember({ id: "shared", token: "shared-token" })
+      yield* settle
+      const sendAs = Effect.fnUntraced(function* (threadId, sandbox_mode) {
+        const meta = { threadId, sessionId: root, "x-codex-turn-metadata": { sandbox_mode } }
+        const caller = yield* relay.identify({ token: "shared-token", meta })
+        return yield* stateOf(operator, yield* relay.call(caller, "send", { to: strong, body: "Do it" }))
+      }, Effect.scoped)
+      expect([yield* sendAs(root, FULL), yield* sendAs("child", "read-only")]).toEqual(["accepted", "consent"])
+    },
+  )
+
+  scenario(
     "passes from a member that was written to first, and from external members",
     function* ({ relay, alice, operator, dsh }) {
       const [weak, strong] = [dsh.open(), dsh.open({ access: FULL })]

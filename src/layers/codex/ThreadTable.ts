@@ -84,6 +84,7 @@ export class ThreadTable {
 
   unsubscribed(thread: TrackedThread): void {
     thread.subscribed = false
+    thread.access = undefined
     thread.turns.clear()
   }
 

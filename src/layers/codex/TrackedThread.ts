@@ -24,6 +24,7 @@ export class TrackedThread {
   dismissed = false
   /** Input of the relay's is under way, so a turn that begins now need not be the user's. */
   expecting = false
+  /** Known only while subscribed, since nobody else hears of a change. */
   access: Access | undefined
   /** It should be read again: it has just been loaded, or has no title yet. */
   stale = false

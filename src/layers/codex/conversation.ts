@@ -84,7 +84,7 @@ export const openConversation = Effect.fnUntraced(function* (
     }
     behindPausedEntries = false
     target = thread
-    return link.table.sighting(thread)
+    return { ...link.table.sighting(thread), access: thread.access ?? ("hidden" as const) }
   })
 
   const submit = Effect.fnUntraced(function* (

@@ -10,6 +10,7 @@ export const createThread = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Sighting, LoadError> {
   const opened = yield* link.starting.withPermit(startThread(link, { cwd, name: title, atMost: access }))
   const thread = link.table.opened(opened, link.table.get(opened.thread.id).version)
+  const sighting = link.table.sighting(thread)
   release(link, thread)
-  return link.table.sighting(thread)
+  return sighting
 })

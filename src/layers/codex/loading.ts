@@ -31,7 +31,8 @@ export const load = Effect.fnUntraced(function* (
   const member = thread.isLoaded ? undefined : link.observer.known().find(({ nativeId }) => nativeId === threadId)
   const config = member && member.origin !== "found" ? yield* toolsConfig(link, member.cwd) : undefined
   // Codex stores a thread's sandbox only with its first turn. Until its user takes it over, a created one keeps its limit.
-  const sandbox = member?.origin === "created" && member.promptedAt === null ? member.access : undefined
+  const limit = member?.origin === "created" && member.promptedAt === null ? member.access : undefined
+  const sandbox = limit === "hidden" ? "read-only" : limit
   const { version } = thread
   const resume = Effect.map(
     link.request("thread/resume", { threadId, excludeTurns: true, config, sandbox }),

@@ -25,7 +25,7 @@ const summaryOf = (kind: ApprovalKind, member: MemberRecord, sender: MemberRecor
     return `Agents keep waking each other, so mail from ${sender.id} to ${member.id} is held. Let them go on?`
   if (kind !== "consent") return `${member.id}, working for ${sender.id}, ${wish[kind]}.`
   return member.policy === "default"
-    ? `The sandboxed ${sender.id} wrote to ${member.id}, which has full access. Allow mail from its workspace to that one, now and later?`
+    ? `The sandboxed ${sender.id} wrote to ${member.id}, which may have full access. Allow mail from its workspace to that one, now and later?`
     : `${member.id} is set to hold its mail. Deliver what ${sender.id} has sent?`
 }
 

@@ -27,7 +27,8 @@ const existingDirectory = (path: string): Effect.Effect<string, RelayError> =>
 /** A workspace sandbox grants its own directory, so the same sandbox somewhere else would be a wider permission. */
 const widestAccess = (creator: MemberRecord, cwd: string): Access | null => {
   if (creator.harness === "external") return null
-  if (creator.access !== "workspace-write") return creator.access ?? "read-only"
+  if (creator.access === "danger-full-access") return creator.access
+  if (creator.access !== "workspace-write") return "read-only"
   const path = relative(creator.cwd ?? cwd, cwd)
   const isInside = creator.cwd !== null && path.split(sep)[0] !== ".." && !isAbsolute(path)
   return isInside ? "workspace-write" : "read-only"

@@ -39,7 +39,7 @@ export const en = {
   consent: {
     policy: "It is set to hold its mail. Deliver what this sender has sent?",
     sandbox:
-      "The sender is sandboxed, and this member has full access. Allow mail from the sender's workspace to this one, now and later?",
+      "The sender is sandboxed, and this member may have full access. Allow mail from the sender's workspace to this one, now and later?",
   },
   causedBy: "Sent by",
   declinedAt: (time: string) => `Declined by itself at ${time}`,
