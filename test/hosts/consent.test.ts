@@ -58,7 +58,9 @@ describe("a sandbox's mail to full access, when a user changes either", () => {
     await dsh.member(strong.id, ({ presence }) => presence === "idle")
     await codex.server().stop()
     const other = await startCodexServer(codex.home)
-    onTestFinished(async () => void (await other.stop()))
+    onTestFinished(async () => {
+      await other.stop()
+    })
     await (await other.connect()).request("thread/resume", { threadId: strong.nativeId, sandbox: "danger-full-access" })
     await codex.startServer()
     expect([await fateOf(await write(strong.id)), (await turnsOf(strong)).flat()]).toEqual(["consent", ["First"]])
