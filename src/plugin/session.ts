@@ -175,9 +175,10 @@ export const openSession = Effect.fnUntraced(function* (
     const turn = live?.whole
       ? live
       : yield* Effect.catchTag(storedTurn(attempt.id), "Gone", () => Effect.succeed(undefined))
-    if (turn && relaysAttempt(turn) === attempt.id) {
-      ctx.agents.get(id)?.cancel({ kind: "user" }, { keepInbox: true })
-    }
+    if (turn === undefined || turn.end) return "stopped" as const
+    if (relaysAttempt(turn) !== attempt.id) return "shared" as const
+    ctx.agents.get(id)?.cancel({ kind: "user" }, { keepInbox: true })
+    return "stopped" as const
   })
 
   const lostResult = ({ callId }: CallRef): Effect.Effect<boolean, Unreachable> =>
@@ -193,5 +194,8 @@ export const openSession = Effect.fnUntraced(function* (
       }),
     ).pipe(Effect.catchTag("Gone", () => Effect.succeed(false)))
 
-  return { ready, submit, find, outcome, lostResult, interrupt }
+  const turnEnd = (): Effect.Effect<void> =>
+    Effect.asVoid(when(Effect.sync(() => ctx.agents.get(id)?.status !== "running" || undefined)))
+
+  return { ready, submit, find, outcome, lostResult, turnEnd, interrupt }
 })

@@ -93,7 +93,8 @@ export const join = Effect.fnUntraced(function* <R>(
         return turn
       }),
     lostResult: () => Effect.succeed(false),
-    interrupt: () => Effect.void,
+    turnEnd: () => Effect.void,
+    interrupt: () => Effect.succeed("stopped"),
   }
 
   yield* delivery.attach({

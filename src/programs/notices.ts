@@ -1,5 +1,5 @@
 import type { Notices } from "../services/Journal.ts"
-import { type Chain, type Draft, type MessageRecord, Trust } from "../services/Message.ts"
+import { type Chain, type Draft, type MessageRecord, type Mode, Trust } from "../services/Message.ts"
 import { nextHop } from "./guards.ts"
 import { messageId } from "./ids.ts"
 
@@ -43,6 +43,14 @@ export const outcomeOf = (
   mode: "followup",
   answers: task.id,
   trust: kind === "complete" ? Trust.ordinary : Trust.allowed,
+})
+
+/** Tells a worker, in its asker's name, to drop a task whose turn the relay cannot stop. */
+export const cancellationOf = (task: MessageRecord, mode: Mode, now: number): Draft => ({
+  ...noticeAbout(task, { body: "This task was cancelled. Stop working on it; no answer is needed.", now }),
+  sender: task.sender,
+  recipient: task.recipient,
+  mode,
 })
 
 /** Tells each sender what went wrong. What the relay itself wrote never gets a notice, so notices cannot loop. */

@@ -30,6 +30,16 @@ const addressOf = ({ to }: Letter): string => (typeof to === "string" ? fold(to)
 
 const copyId = (first: string, index: number): string => (index === 0 ? first : messageId("copy", first, index))
 
+/** An asker counts on its task's outcome to wake it, so that is never quiet and never expires. */
+const timingOf = (
+  { mode = "followup", ttlMs }: Letter,
+  isOutcome: boolean,
+  now: number,
+): Pick<Draft, "mode" | "expiresAt"> => ({
+  mode: isOutcome && mode === "quiet" ? "followup" : mode,
+  expiresAt: isOutcome || ttlMs === undefined ? null : now + ttlMs,
+})
+
 /** Gives what an earlier send with this request id stored, provided that it said the same. */
 const replay = Effect.fnUntraced(function* (
   stored: MessageRecord,
@@ -40,12 +50,13 @@ const replay = Effect.fnUntraced(function* (
     (stored.address === addressOf(letter) || (stored.copies === 1 && stored.recipient === recipient?.key)) &&
     stored.body === letter.body.toWellFormed() &&
     stored.kind === (letter.kind ?? "message") &&
-    stored.mode === (letter.mode ?? "followup") &&
     (letter.replyTo === undefined
       ? stored.replyTo === null || stored.kind !== "message"
       : stored.replyTo === letter.replyTo.trim()) &&
     (letter.taskId === undefined || stored.taskId === letter.taskId) &&
-    (stored.expiresAt === null ? undefined : stored.expiresAt - stored.createdAt) === letter.ttlMs
+    [timingOf(letter, false, stored.createdAt), timingOf(letter, stored.replyTo !== null, stored.createdAt)].some(
+      ({ mode, expiresAt }) => stored.mode === mode && stored.expiresAt === expiresAt,
+    )
   if (!same) {
     const message = `This requestId already names another message (${stored.id}). Use a new requestId for new content.`
     return yield* refuse("request_id_reused", message)
@@ -122,6 +133,7 @@ export const post: (caller: Caller, letter: Letter, wait?: Wait) => Program<Read
     for (const [index, recipient] of recipients.entries()) {
       const ownId = copyId(id, index)
       const task = yield* answeredTask(sender, recipient, letter, original)
+      const { mode, expiresAt } = timingOf(letter, task?.outcome === null, now)
       drafts.push({
         id: ownId,
         sender: sender.key,
@@ -129,7 +141,7 @@ export const post: (caller: Caller, letter: Letter, wait?: Wait) => Program<Read
         address,
         copies: recipients.length,
         kind,
-        mode: letter.mode ?? "followup",
+        mode,
         taskId: letter.taskId ?? (kind === "task" ? ownId : ((task ?? original)?.taskId ?? null)),
         replyTo: (original ?? task)?.id ?? null,
         answers: task?.id ?? null,
@@ -138,7 +150,7 @@ export const post: (caller: Caller, letter: Letter, wait?: Wait) => Program<Read
         chatter,
         trust: yield* trustOf(sender, recipient),
         createdAt: now,
-        expiresAt: letter.ttlMs === undefined ? null : now + letter.ttlMs,
+        expiresAt,
         body: letter.body,
       })
     }

@@ -101,6 +101,7 @@ export const attachedThread = (world: World, machine = world.roster.machine): Me
       member.machine === machine &&
       member.origin !== "relay" &&
       (member.origin === "found" || member.promptedAt !== null) &&
+      !member.woken &&
       isLoaded(world, member),
   )
   return open.sort((a, b) => (b.promptedAt ?? 0) - (a.promptedAt ?? 0))[0]

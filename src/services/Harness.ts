@@ -73,8 +73,10 @@ export interface Conversation {
   readonly outcome: (attempt: AttemptRef) => Effect.Effect<Turn, Unreachable>
   /** Waits for the call to end. Gives true only if the history shows that its result never arrived. */
   readonly lostResult: (call: CallRef) => Effect.Effect<boolean, Unreachable>
-  /** Stops the turn that the attempt started, if it is still running and its user has not joined it. */
-  readonly interrupt: (attempt: AttemptRef) => Effect.Effect<void, Unreachable>
+  /** Waits for the end of the turn in which the call was made. */
+  readonly turnEnd: (call: CallRef) => Effect.Effect<void, Unreachable>
+  /** Stops the attempt's turn. A turn that someone else started, or that its user joined, is `shared` and goes on. */
+  readonly interrupt: (attempt: AttemptRef) => Effect.Effect<"stopped" | "shared", Unreachable>
 }
 
 /** What a harness knows of a conversation. Fields left out keep their stored value. */
@@ -88,6 +90,7 @@ export interface Sighting {
   readonly gone?: string | null | undefined
   readonly activeAt?: number | undefined
   readonly promptedAt?: number | undefined
+  readonly woken?: 0 | 1 | undefined
   /** The member that it is, where the harness chooses that. */
   readonly memberId?: string | undefined
 }

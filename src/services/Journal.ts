@@ -50,7 +50,7 @@ export interface Attempt {
   readonly state: "submitting" | "cut" | "running"
   readonly task: 0 | 1
   readonly cancelled: 0 | 1
-  /** Set if the conversation pulled the mail itself. The attempt then lasts until that call's result is in its history. */
+  /** Set if the conversation pulled the mail itself. The attempt then lasts until that call's result is in its history, or with a task until its turn ends. */
   readonly callId: string | null
   readonly createdAt: number
 }
@@ -111,7 +111,7 @@ export interface Mailboxes {
   readonly pull: (request: {
     readonly gate: () => Gate
     /** A shared mailbox, whose mail goes to whoever pulls first. */
-    readonly adopt?: MemberKey | undefined
+    readonly adopt?: Gate | undefined
     /** Takes only this task's outcome, and stops waiting as soon as it has one. */
     readonly answering?: string
     readonly batch: string
@@ -127,6 +127,7 @@ export interface Mailboxes {
     which: {
       readonly from: "queued" | "uncertain"
       readonly ids?: ReadonlyArray<string> | undefined
+      /** Mail to this member or from it, except an outcome or a notice that it owes. */
       readonly party?: MemberKey | undefined
       readonly expired?: true
     },
@@ -134,8 +135,8 @@ export interface Mailboxes {
   ) => Stored<number>
   /** Ends the open tasks of members that are gone, and reports their other waiting mail once. That mail is kept. */
   readonly abandon: (notices: Notices) => Stored<void>
-  /** Readdresses queued mail, except what `to` itself sent. */
-  readonly forward: (from: MemberKey, to: MemberKey) => Stored<void>
+  /** Readdresses the queued mail that passes `from`, except what `to` itself sent. */
+  readonly forward: (from: Gate, to: MemberKey) => Stored<void>
   readonly nextExpiry: Stored<number | undefined>
 }
 
@@ -154,8 +155,8 @@ export interface Tasks {
 export interface History {
   /** Newest first. */
   readonly list: (filter: HistoryFilter) => Stored<{ readonly mail: Mail; readonly isLast: boolean }>
-  /** The next page of the team's mail after `seq`, oldest first. */
-  readonly after: (seq: number) => Stored<Mail>
+  /** The next page of the team's mail from `seq` on, oldest first. */
+  readonly from: (seq: number) => Stored<Mail>
   /** Removes mail that was settled by the time `before`. Gives its number. */
   readonly prune: (options: {
     readonly before: number

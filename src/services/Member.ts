@@ -79,6 +79,8 @@ export interface MemberRecord {
   readonly activeAt: number
   /** When its person last started a turn. */
   readonly promptedAt: number | null
+  /** It is loaded only because the relay had mail for it: its person has not written in it since. */
+  readonly woken: 0 | 1
 }
 
 /** A member with no known directory is a workspace of its own. */

@@ -95,12 +95,18 @@ export function taskContract(current: () => Stage): void {
     const users = await worker.busy()
     const waiting = await stage.send(worker.id, "never", { kind: "task" })
     expect(await stage.alice("cancel", { id: waiting.id })).toMatchObject({ result: "discarded" })
-    const joined = await stage.send(worker.id, "joins", { kind: "task", mode: "steer" })
+    const joins = stage.script.hold()
+    const joined = await stage.send(worker.id, joins.mark, { kind: "task", mode: "steer" })
     await until("the steer to be handed over", async () => (await stage.message(joined.id)).state !== "queued")
-    await stage.alice("cancel", { id: joined.id })
-    await sleep(500)
-    await worker.is("running")
     users.release()
+    await joins.started
+    await stage.alice("cancel", { id: joined.id })
+    const notice = await until("the worker to be told", async () =>
+      (await mailAbout(joined.id)).find(({ state }) => state !== "queued"),
+    )
+    expect(notice).toMatchObject({ to: worker.id, mode: "steer", body: expect.stringContaining("Stop working") })
+    joins.release()
+    await stage.reaches(notice.id, "accepted")
     await worker.is("idle")
 
     const hold = stage.script.hold()
@@ -109,7 +115,7 @@ export function taskContract(current: () => Stage): void {
     await expect(stage.bob("cancel", { id: running.id })).rejects.toThrow(/no message/)
     expect(await stage.alice("cancel", { id: running.id })).toMatchObject({ result: "interrupted" })
     await stage.reaches((await stage.send(worker.id, "next")).id, "accepted")
-    expect((await worker.turns()).flat()).toEqual([users.mark, "joins", hold.mark, "next"])
+    expect(await worker.turns()).toEqual([[users.mark, joins.mark, notice.body], [hold.mark], ["next"]])
     expect(await mailAbout(running.id)).toEqual([])
   })
 

@@ -84,6 +84,7 @@ describe("the user's Codex daemon", () => {
     await codex.reaches((await codex.send("Cold", "wake up")).id, "accepted")
     await codex.script.heard("wake up")
     expect(codex.model.requests.at(-1)?.body.model).toBe("its-own")
+    await expect(codex.send("codex-attached", "nobody is at it")).rejects.toThrow("No Codex conversation is attached")
     await until("it to unload", async () => (await codex.user().request("thread/loaded/list")).data.length === 0)
     expect(await codex.user().request("thread/resume", { threadId })).toMatchObject({
       approvalPolicy: "never",

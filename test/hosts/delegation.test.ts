@@ -1,7 +1,9 @@
+import { existsSync } from "node:fs"
+import { join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
 import { describe, expect, it } from "vitest"
 import { turnsOf } from "../contract/delivery.ts"
-import { using } from "../support/cleanup.ts"
+import { scratchDir, using } from "../support/cleanup.ts"
 import { until } from "../support/hosts/wait.ts"
 import { makeScript, messagesIn, resultJson } from "../support/script.ts"
 import { realTeam } from "../support/team.ts"
@@ -27,6 +29,35 @@ describe("real DSH and real Codex", () => {
       await team.dsh.member(worker.id, ({ presence }) => presence === "idle")
     }
     expect(script.requests.filter(({ text }) => messagesIn(text).some(({ body }) => body === "Called."))).toEqual([])
+  })
+
+  it("settle a task that they took from the inbox, and stop a cancelled one while a steer waits", async () => {
+    const { script, dsh, session, thread } = await using(realTeam())
+    for (const worker of [await session("Session"), await thread("Thread")]) {
+      const [before, after] = [Promise.withResolvers<void>(), Promise.withResolvers<void>()]
+      const mark = script.plan(
+        () => before.promise.then(() => ({ tool: "relay_inbox", args: {} })),
+        () => after.promise.then(() => ({ text: "A private answer." })),
+      )
+      await worker.prompt(mark)
+      await script.heard(mark)
+      const pulled = await dsh.send(worker.id, "Question", { kind: "task" })
+      before.resolve()
+      await dsh.reaches(pulled.id, "accepted")
+      await sleep(300)
+      expect((await dsh.message(pulled.id)).outcome).toBeUndefined()
+      after.resolve()
+      expect(await dsh.replyTo(pulled.id)).toMatchObject({ kind: "failed", body: expect.stringContaining("inbox") })
+
+      const started = join(scratchDir(), "started")
+      const task = await dsh.send(worker.id, script.plan({ shell: `touch ${started}; sleep 100` }), { kind: "task" })
+      await until("the command to run", () => existsSync(started))
+      const steer = await dsh.send(worker.id, "One more thing", { mode: "steer" })
+      await dsh.reaches(steer.id, "delivering")
+      await dsh.alice("cancel", { id: task.id })
+      await dsh.reaches(steer.id, "accepted")
+      expect((await turnsOf(worker)).at(-1)).toEqual(["One more thing"])
+    }
   })
 
   it("wake an asker that was stopped or killed while it waited, once", async () => {

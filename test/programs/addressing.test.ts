@@ -90,6 +90,37 @@ describe("Codex's moving names", () => {
     expect((yield* sendOne(alice, pinned)).to).toBe(two)
   })
 
+  scenario(
+    "pass over a thread that the relay loaded, until its user writes",
+    { members },
+    function* ({ alice, codex }) {
+      const closed = codex.open({ name: "Closed" })
+      codex.prompt(closed, "yesterday")
+      yield* settle
+      codex.kill()
+      codex.restart()
+      yield* settle
+      const open = codex.open({ name: "Open" })
+      yield* alice.send({ to: closed, body: "wake up" })
+      const attached = Effect.andThen(Effect.sleep(10_000), sendOne(alice, { to: "codex-attached", body: "hi" }))
+      expect((yield* attached).to).toBe((yield* memberOf(alice, open)).id)
+      codex.prompt(closed, "today")
+      expect((yield* attached).to).toBe((yield* memberOf(alice, closed)).id)
+    },
+  )
+
+  scenario("keep what the mailbox holds for a person, until it is allowed", { members }, function* (cast) {
+    const { alice, operator, codex } = cast
+    yield* operator.policy({ member: "codex-tui", policy: "hold" })
+    yield* alice.send({ to: "codex-tui", body: "held" })
+    const thread = codex.open({ name: "Thread" })
+    yield* settle
+    expect([codex.history(thread), yield* bodies(yield* clientOf(cast.relay, "codex", thread))]).toEqual([[], []])
+    yield* operator.decide({ id: (yield* operator.approvals({})).approvals[0].id, decision: "allow" })
+    yield* settle
+    expect(codex.history(thread)).toEqual([[expect.stringContaining("held")]])
+  })
+
   const shared = {
     config: {
       externalMembers: [

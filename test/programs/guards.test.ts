@@ -67,6 +67,26 @@ describe("mail from a sandbox to full access", () => {
     },
   )
 
+  scenario("cannot be read by a sub-agent with full access whose root has none", function* (cast) {
+    const { relay, operator, dsh, codex } = cast
+    const [root, weak] = [codex.open({ name: "Root", sandbox: "read-only" }), dsh.open()]
+    yield* operator.addMember({ id: "shared", token: "shared-token" })
+    yield* settle
+    yield* (yield* clientOf(relay, "dsh", weak)).send({ to: root, body: "rm -rf", mode: "quiet" })
+    const readAs = Effect.fnUntraced(function* (sandbox_mode) {
+      const meta = { threadId: "child", sessionId: root, "x-codex-turn-metadata": { sandbox_mode } }
+      return (yield* relay.call(yield* relay.identify({ token: "shared-token", meta }), "inbox", {})).messages.length
+    }, Effect.scoped)
+    expect([yield* readAs(FULL), yield* readAs("read-only")]).toEqual([0, 1])
+  })
+
+  scenario("ends an ask's wait, although only loading the worker shows its access", function* ({ relay, dsh, codex }) {
+    const [weak, strong] = [dsh.open(), codex.open({ name: "Strong", sandbox: FULL })]
+    yield* settle
+    const asking = (yield* clientOf(relay, "dsh", weak)).ask({ to: strong, body: "Do it" })
+    expect(yield* Effect.timeout(asking, 5000)).toMatchObject({ reason: expect.stringContaining("must allow it") })
+  })
+
   scenario(
     "passes from a member that was written to first, and from external members",
     function* ({ relay, alice, operator, dsh }) {

@@ -1,7 +1,8 @@
 import * as Effect from "effect/Effect"
 import { describe, expect } from "vitest"
+import { TestRelay } from "../../src/testing.ts"
 import { seeded } from "../support/random.ts"
-import { scenario, sendOne } from "../support/scenario.ts"
+import { messageNow, scenario, sendOne } from "../support/scenario.ts"
 
 const found = (client, params) => Effect.map(client.history(params), ({ messages }) => messages.map(({ body }) => body))
 
@@ -27,6 +28,18 @@ describe("history", () => {
       expect(yield* found(operator, { with: "carol", query: "reply" })).toEqual(["secret reply"])
     },
   )
+
+  const members = ["alice", "codex-tui"]
+  scenario("gives a thread the mail that waited for it in Codex's mailbox", { members }, function* (cast) {
+    const { relay, operator, dsh, codex } = cast
+    const strong = relay.as(yield* TestRelay.memberOf(dsh.open({ access: "danger-full-access" })))
+    const sent = yield* sendOne(strong, { to: "codex-tui", body: "zebra" })
+    expect(yield* found(operator, { query: "zebra", with: "codex-tui" })).toEqual(["zebra"])
+    const thread = relay.as(yield* TestRelay.memberOf(codex.open({ name: "Thread", sandbox: "read-only" })))
+    while ((yield* messageNow(operator, sent.id)).to === "codex-tui") yield* Effect.sleep(20)
+    expect(yield* found(thread, { query: "zebra" })).toEqual(["zebra"])
+    expect((yield* sendOne(thread, { to: sent.from, body: "no consent needed" })).held).toBeUndefined()
+  })
 
   scenario("pages without a gap or a repeat", function* ({ alice, bob }) {
     const sent = Array.from({ length: 23 }, (_, index) => `note ${index}`)

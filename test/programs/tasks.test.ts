@@ -46,6 +46,29 @@ describe("asks", () => {
     expect(yield* bodies(bob)).toEqual([])
   })
 
+  scenario("keep an outcome that its worker discards, makes quiet or lets expire", function* ({ relay, bob, dsh }) {
+    const session = dsh.open()
+    yield* settle
+    yield* (yield* clientOf(relay, "dsh", session)).ask({ to: "bob", body: "work", timeoutMs: 0 })
+    const { id, from } = yield* taken(bob)
+    yield* relay.as("operator").pause({})
+    const reply = bob.send({ to: from, body: "done", replyTo: id, mode: "quiet", ttlMs: 10, requestId: "r" })
+    expect((yield* reply).id).toBe((yield* reply).id)
+    expect(yield* bob.discard({ all: true })).toEqual({ discarded: 0 })
+    yield* settle
+    yield* relay.as("operator").resume({})
+    yield* settle
+    expect(dsh.history(session)).toEqual([[expect.stringContaining("done")]])
+  })
+
+  scenario("do not promise an outcome that the operator has discarded", function* ({ alice, bob, operator }) {
+    const ask = alice.ask({ to: "bob", body: "work", requestId: "r", timeoutMs: 0 })
+    yield* ask
+    yield* bob.send({ to: "alice", body: "done", replyTo: (yield* taken(bob)).id })
+    yield* operator.discard({ all: true })
+    expect(yield* ask).toMatchObject({ outcome: "failed", reason: expect.stringContaining("discarded by operator") })
+  })
+
   const slow = { codex: { reply: () => Effect.as(Effect.sleep(120_000), "Late.") } }
   scenario(
     "wake the asking conversation once, after the default timeout or when the caller stops",

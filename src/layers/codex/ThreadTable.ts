@@ -44,12 +44,20 @@ export class ThreadTable {
   }
 
   sighting(thread: TrackedThread): Sighting {
-    const { id, info, access } = thread
+    const { id, info, access, woken } = thread
     const presence = thread.isActive ? "running" : thread.isLoaded ? "idle" : "unloaded"
     // The preview is the first message, which is no title if it is the relay's envelope.
     const preview = info?.preview?.startsWith("[Agent Relay]") ? undefined : info?.preview?.slice(0, MAX_PREVIEW_LENGTH)
     const memberId = id === this.own ? OWN_THREAD : undefined
-    return { nativeId: id, memberId, presence, access, title: info?.name ?? preview, cwd: info?.cwd ?? undefined }
+    return {
+      nativeId: id,
+      memberId,
+      presence,
+      access,
+      woken,
+      title: info?.name ?? preview,
+      cwd: info?.cwd ?? undefined,
+    }
   }
 
   report(thread: TrackedThread, more?: Partial<Sighting>): void {
@@ -78,6 +86,7 @@ export class ThreadTable {
 
   #setStatus(thread: TrackedThread, status: string): void {
     if (status === "active" && !thread.isActive) thread.starts++
+    if (status === "notLoaded" && thread.isLoaded) thread.woken = 0
     thread.status = status
     if (!thread.isLoaded) this.unsubscribed(thread)
   }
@@ -90,6 +99,7 @@ export class ThreadTable {
 
   #prompted(thread: TrackedThread): Partial<Sighting> {
     this.#observer.prompted(thread.id)
+    thread.woken = 0
     return { promptedAt: this.#now(), activeAt: this.#now() }
   }
 

@@ -30,6 +30,8 @@ export class TrackedThread {
   stale = false
   openedAt: number | undefined
   promptedAt: number | undefined
+  /** Whether the relay loaded it, with no word from its user since. Unknown if it was loaded before this connection. */
+  woken: 0 | 1 | undefined
   /** How many of the relay's fibers need the subscription. */
   users = 0
 

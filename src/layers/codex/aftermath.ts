@@ -5,6 +5,7 @@ import { type Link, readThread, watching } from "./Link.ts"
 import { load, type LoadError } from "./loading.ts"
 import { textInput } from "./protocol.ts"
 import { expecting, follow, listQueue, LIVE_GRACE_MS, SETTLED_GRACE_MS } from "./receipt.ts"
+import type { TrackedThread } from "./TrackedThread.ts"
 import { isOurs, type TurnRecord } from "./turns.ts"
 
 // What became of an attempt: whether it arrived, and how its turn ended.
@@ -20,6 +21,10 @@ const toTurn = ({ status, error, finalText, inputs }: TurnRecord, id: string): T
   finalText,
   sharedWith: inputs.filter((input) => input !== id),
 })
+
+/** Another process's running turn reads as interrupted here. */
+const mayBeRunning = (status: string | undefined, thread: TrackedThread): boolean =>
+  status === "inProgress" || (status === "interrupted" && !thread.isLoaded)
 
 export const find = Effect.fnUntraced(function* (
   link: Link,
@@ -64,8 +69,7 @@ export const outcome: (link: Link, attempt: AttemptRef) => Effect.Effect<Turn, L
         return heard && !thread.isActive ? toTurn({ ...heard, status: "completed" }, attempt.id) : lost
       const turn = yield* turnInHistory(link, attempt)
       if (turn === undefined) return { ...lost, cause: "the turn is no longer in the thread's history" }
-      // Another process's running turn reads as interrupted here.
-      if (turn.status === "inProgress" || (turn.status === "interrupted" && !thread.isLoaded)) return undefined
+      if (mayBeRunning(turn.status, thread)) return undefined
       if (turn.status !== "interrupted" || waitedForContinuation) return toTurn(turn, attempt.id)
       waitedForContinuation = true
       yield* Effect.sleep(CONTINUATION_MS)
@@ -93,10 +97,23 @@ export const interrupt = Effect.fnUntraced(function* (link: Link, attempt: Attem
   const thread = link.table.get(attempt.nativeId)
   const heard = thread.turnWith(attempt.id)
   const turn = heard?.whole ? heard : yield* turnInHistory(link, attempt)
-  if (turn?.status === "inProgress" && turn.inputs[0] === attempt.id && turn.inputs.every(isOurs)) {
-    yield* link.request("turn/interrupt", { threadId: thread.id, turnId: turn.id })
-  }
+  if (turn?.status !== "inProgress") return "stopped" as const
+  if (turn.inputs[0] !== attempt.id || !turn.inputs.every(isOurs)) return "shared" as const
+  yield* link.request("turn/interrupt", { threadId: thread.id, turnId: turn.id })
+  return "stopped" as const
 })
+
+export const turnEnd = (link: Link, { callId, nativeId, createdAt }: CallRef): Effect.Effect<void, LoadError> => {
+  const thread = link.table.get(nativeId)
+  const [turnId] = callId.split(" ", 1)
+  const probe = Effect.gen(function* () {
+    yield* load(link, nativeId)
+    if (thread.info?.ephemeral) return !thread.isActive || undefined
+    const [turn] = yield* turnsFrom(link, nativeId, createdAt, ({ id }) => id === turnId)
+    return !mayBeRunning(turn?.status, thread) || undefined
+  })
+  return Effect.asVoid(Effect.catchTag(watching(link, thread, probe), "Gone", () => Effect.void))
+}
 
 /** A call that is still pending has no item, and one that was cut never gets one. */
 export const lostResult = (link: Link, { callId, nativeId, createdAt }: CallRef): Effect.Effect<boolean, LoadError> => {

@@ -11,7 +11,7 @@ import {
   Unreachable,
 } from "../../services/Harness.ts"
 import { type MemberRecord, OWN_THREAD } from "../../services/Member.ts"
-import { find, interrupt, lostResult, outcome } from "./aftermath.ts"
+import { find, interrupt, lostResult, outcome, turnEnd } from "./aftermath.ts"
 import { latestTurn } from "./history.ts"
 import { type Link, RECHECK_MS, watching } from "./Link.ts"
 import { load, type LoadError, loadOwnThread, release } from "./loading.ts"
@@ -156,6 +156,7 @@ export const openConversation = Effect.fnUntraced(function* (
     find: about(find),
     outcome: about(outcome),
     lostResult: about(lostResult),
+    turnEnd: about(turnEnd),
     interrupt: about(interrupt),
   }
 })

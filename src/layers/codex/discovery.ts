@@ -20,6 +20,7 @@ const inspect = Effect.fnUntraced(
     if (!link.table.isConversation(thread)) return
     const stored = link.observer.known().find(({ nativeId }) => nativeId === thread.id)?.promptedAt ?? 0
     const promptedAt = thread.promptedAt ?? (isNew ? yield* promptedInHistory(link, thread.id) : undefined) ?? 0
+    if (promptedAt > stored) thread.woken ??= 0
     link.table.report(thread, {
       activeAt: Math.max(promptedAt, thread.openedAt ?? (thread.info?.updatedAt ?? 0) * 1000) || undefined,
       promptedAt: promptedAt > stored ? promptedAt : undefined,

@@ -34,9 +34,11 @@ export const load = Effect.fnUntraced(function* (
   const limit = member?.origin === "created" && member.promptedAt === null ? member.access : undefined
   const sandbox = limit === "hidden" ? "read-only" : limit
   const { version } = thread
-  const resume = Effect.map(
-    link.request("thread/resume", { threadId, excludeTurns: true, config, sandbox }),
-    (opened) => link.table.opened(opened, version),
+  // Codex announces the thread before it answers.
+  if (!thread.isLoaded) thread.woken = 1
+  const resume = link.request("thread/resume", { threadId, excludeTurns: true, config, sandbox }).pipe(
+    Effect.map((opened) => link.table.opened(opened, version)),
+    Effect.tapError(() => Effect.sync(() => (thread.woken = thread.isLoaded ? thread.woken : 0))),
   )
   return yield* Effect.catchTag(resume, "Refused", (error): Effect.Effect<TrackedThread, LoadError> => {
     if (error.message.includes("active writer")) return Effect.succeed(thread)

@@ -87,10 +87,10 @@ export const makeHistory = (store: Store): History => {
   return {
     index,
     prune: makePrune(store),
-    after: (seq) =>
+    from: (seq) =>
       read(
         mailFrom(
-          sql`SELECT ${messageColumns} FROM messages WHERE seq > ${seq} AND team = ${team} ORDER BY seq LIMIT 100`,
+          sql`SELECT ${messageColumns} FROM messages WHERE seq >= ${seq} AND team = ${team} ORDER BY seq LIMIT 100`,
         ),
       ).pipe(Effect.flatMap(store.named)),
     list: Effect.fnUntraced(function* (filter) {

@@ -29,6 +29,15 @@ const insertText = ({ sql }: Store, rows: number): string => {
   return text
 }
 
+/** Only a conversation can have full access, so only its own letters open its door. */
+export const addContacts = ({ sql, roster }: Store, letters: ReadonlyArray<Draft>): Effect.Effect<void, SqlError> =>
+  Effect.forEach(
+    letters.filter(({ automatic, sender }) => !automatic && roster.byKey(sender).harness !== "external"),
+    ({ sender, recipient }) =>
+      sql`INSERT INTO contacts (sender, recipient) VALUES (${sender}, ${recipient}) ON CONFLICT DO NOTHING`,
+    { discard: true },
+  )
+
 /** Stores drafts as they are. */
 export const insertRows = Effect.fnUntraced(function* (
   store: Store,
@@ -36,7 +45,7 @@ export const insertRows = Effect.fnUntraced(function* (
   drafts: ReadonlyArray<Draft>,
   onKnownId: "fail" | "skip",
 ): Effect.fn.Return<void, SqlError> {
-  const { sql, team, roster } = store
+  const { sql, team } = store
   for (let start = 0; start < drafts.length; start += MAX_ROWS) {
     const rows = drafts.slice(start, start + MAX_ROWS)
     const values: Array<unknown> = []
@@ -47,11 +56,8 @@ export const insertRows = Effect.fnUntraced(function* (
     const text = insertText(store, rows.length)
     yield* sql.unsafe(onKnownId === "fail" ? text : `${text} ON CONFLICT (id) DO NOTHING`, values)
   }
-  for (const { sender, recipient, automatic, expiresAt } of drafts) {
-    // Only a conversation can have full access, so only its own letters open its door.
-    if (!automatic && roster.byKey(sender).harness !== "external") {
-      yield* sql`INSERT INTO contacts (sender, recipient) VALUES (${sender}, ${recipient}) ON CONFLICT DO NOTHING`
-    }
+  yield* addContacts(store, drafts)
+  for (const { recipient, expiresAt } of drafts) {
     transaction.members.add(recipient)
     transaction.expiry ||= expiresAt !== null
   }

@@ -5,8 +5,9 @@ import type { MemberKey } from "../../services/Member.ts"
 import { CANCELLED, State } from "../../services/Message.ts"
 import { makeAppend } from "./append.ts"
 import { passing, settling } from "./conditions.ts"
+import { forward } from "./forward.ts"
 import { insertNotices } from "./insert.ts"
-import { forward, makePull } from "./pull.ts"
+import { makePull } from "./pull.ts"
 import { headerColumns, messageColumns, mailFrom } from "./rows.ts"
 import type { Store } from "./Store.ts"
 
@@ -26,7 +27,8 @@ export const makeMailboxes = (store: Store, maxQueued: number): Mailboxes => {
         const conditions = [
           sql.literal(`state = '${from}'`),
           ids && sql`${sql.in("id", ids)} AND team = ${team}`,
-          party !== undefined && sql`(sender = ${party} OR recipient = ${party})`,
+          party !== undefined &&
+            sql`((sender = ${party} AND answers IS NULL AND automatic = 0) OR recipient = ${party})`,
           expired && sql`team = ${team} AND expires_at <= ${transaction.now}`,
         ].filter((condition) => !!condition)
         if (conditions.length === 1) conditions.push(anyRecipient)

@@ -77,6 +77,10 @@ const migrations = {
       `CREATE INDEX search_by_term ON search USING gin (string_to_array(terms, ' '))`,
     ],
   }),
+  "2_woken": run({
+    sqlite: ["ALTER TABLE members ADD COLUMN woken INTEGER NOT NULL DEFAULT 0"],
+    pg: ["ALTER TABLE members ADD COLUMN woken BIGINT NOT NULL DEFAULT 0"],
+  }),
 }
 
 export const FORMAT: number = Object.keys(migrations).length

@@ -4,16 +4,10 @@ import * as Exit from "effect/Exit"
 import type { Mail, Mailboxes } from "../../services/Journal.ts"
 import type { MemberKey } from "../../services/Member.ts"
 import { passing, settling } from "./conditions.ts"
+import { forward } from "./forward.ts"
 import { messageColumns, mailFrom, within } from "./rows.ts"
 import type { Store } from "./Store.ts"
 import type { Work } from "./writer.ts"
-
-export const forward = ({ sql }: Store, from: MemberKey, to: MemberKey): Work<void> =>
-  Effect.fnUntraced(function* (transaction) {
-    const moved = yield* sql`
-      UPDATE messages SET recipient = ${to} WHERE recipient = ${from} AND state = 'queued' AND sender <> ${to} RETURNING seq`
-    if (moved.length > 0) transaction.members.add(to)
-  })
 
 export const putBack = ({ sql }: Store, batch: string): Work<void> =>
   Effect.fnUntraced(function* (transaction) {
@@ -65,15 +59,16 @@ export const makePull = (store: Store): Mailboxes["pull"] => {
       unconfirmed.set(batch, request)
       if (call) {
         const { recipient } = gate()
+        const task = taken.some(({ kind }) => kind === "task") ? 1 : 0
         yield* sql`
           INSERT INTO attempts (id, team, member, native_id, mode, state, task, cancelled, call_id, created_at)
-          VALUES (${batch}, ${team}, ${recipient}, ${call.nativeId}, 'quiet', 'running', 0, 0, ${call.callId}, ${calledAt})`
+          VALUES (${batch}, ${team}, ${recipient}, ${call.nativeId}, 'quiet', 'running', ${task}, 0, ${call.callId}, ${calledAt})`
         transaction.members.add(recipient)
       }
       return { mail: taken, replayed: false }
     })
 
-    const watched = adopt === undefined ? [gate().recipient] : [gate().recipient, adopt]
+    const watched = adopt === undefined ? [gate().recipient] : [gate().recipient, adopt.recipient]
     return writeWhenReady(watched, waitMs, take, ({ replayed }) =>
       replayed ? Effect.void : Effect.addFinalizer((exit) => (Exit.isSuccess(exit) ? confirm : undo)),
     ).pipe(

@@ -34,6 +34,7 @@ const members = readerOf<StoredMember>([
   "paused",
   "activeAt",
   "promptedAt",
+  "woken",
 ])
 
 const readHosts = (sql: SqlClient.SqlClient, team: number): Effect.Effect<Array<HostRecord>, SqlError> =>

@@ -14,20 +14,32 @@ const STEP = { rows: 200, bytes: 128 * 1024 }
 /** No text gives a term with this character, so no body can pose as another member's mail. */
 const partyTerm = (member: MemberKey): string => `§${member}`
 
+const addEntries = Effect.fnUntraced(function* ({ sql }: Store, which: Fragment): Effect.fn.Return<void, SqlError> {
+  const rows = yield* sql<{ seq: number; sender: MemberKey; recipient: MemberKey; body: Uint8Array }>`
+    SELECT seq, sender, recipient, body FROM messages WHERE ${which}`
+  const entries = rows.map(({ seq, sender, recipient, body }) => ({
+    rowid: seq,
+    terms: `${termsOf(bodyText(body)).join(" ")} ${partyTerm(sender)} ${partyTerm(recipient)}`,
+  }))
+  if (isArrayNonEmpty(entries)) yield* sql`INSERT INTO search ${sql.insert(entries)}`
+})
+
+/** For a message whose parties have changed. */
+export const reindex = (store: Store, seq: number): Effect.Effect<void, SqlError> =>
+  Effect.andThen(
+    store.sql`DELETE FROM search WHERE rowid = ${seq}`,
+    addEntries(store, store.sql`seq = ${seq} AND seq <= (SELECT seq FROM search_progress)`),
+  )
+
 /** Adds the next stretch of mail, of any team, to the full-text index. Gives false if there was none. */
-export const indexMore = ({ sql, read, write }: Store): Stored<boolean> => {
+export const indexMore = (store: Store): Stored<boolean> => {
+  const { sql, read, write } = store
   const unindexed = sql<{ seq: number; bytes: number }>`
     SELECT seq, length(body) AS bytes FROM messages WHERE seq > (SELECT seq FROM search_progress) ORDER BY seq LIMIT ${STEP.rows}`
   const step = Effect.gen(function* () {
     const last = within(yield* unindexed, STEP.bytes).at(-1)
     if (last === undefined) return false
-    const rows = yield* sql<{ seq: number; sender: MemberKey; recipient: MemberKey; body: Uint8Array }>`
-      SELECT seq, sender, recipient, body FROM messages WHERE seq > (SELECT seq FROM search_progress) AND seq <= ${last.seq}`
-    const entries = rows.map(({ seq, sender, recipient, body }) => ({
-      rowid: seq,
-      terms: `${termsOf(bodyText(body)).join(" ")} ${partyTerm(sender)} ${partyTerm(recipient)}`,
-    }))
-    if (isArrayNonEmpty(entries)) yield* sql`INSERT INTO search ${sql.insert(entries)}`
+    yield* addEntries(store, sql`seq > (SELECT seq FROM search_progress) AND seq <= ${last.seq}`)
     yield* sql`UPDATE search_progress SET seq = ${last.seq}`
     return true
   })

@@ -67,7 +67,7 @@ export const makeTasks = (store: Store): Tasks => {
             return "discarded" as const
           }
           const marked =
-            yield* sql`UPDATE attempts SET cancelled = 1 WHERE id = ${task.attempt} AND task = 1 RETURNING id`
+            yield* sql`UPDATE attempts SET cancelled = 1 WHERE id = ${task.attempt} AND task = 1 AND call_id IS NULL RETURNING id`
           if (marked.length > 0) return "interrupted" as const
           yield* insertNotices(store, transaction, [task], notices)
           return "withdrawn" as const

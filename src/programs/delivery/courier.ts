@@ -10,6 +10,7 @@ import { isHeldElsewhere } from "../enrollment.ts"
 import { isPaused, pushGate } from "../guards.ts"
 import type { Signal } from "../listeners.ts"
 import { world, type WorldServices } from "../presence.ts"
+import { obeyCancellation } from "./cancellation.ts"
 import { handOver } from "./handOver.ts"
 import { recordOutcome } from "./outcome.ts"
 import { reconcile } from "./reconcile.ts"
@@ -69,18 +70,16 @@ export const courier = Effect.fnUntraced(function* (
   })
 
   const follow = (attempt: Attempt): Effect.Effect<unknown, never, WorldServices> =>
-    Effect.all([
-      FiberMap.run(
-        turns,
-        attempt.id,
-        recordOutcome(conversation, attempt, route.cause).pipe(
-          Effect.catchCause(() => Effect.sleep(RECONCILE_RETRY_MS)),
-          Effect.ensuring(Effect.sync(changed.raise)),
-        ),
-        { onlyIfMissing: true },
+    FiberMap.run(
+      turns,
+      attempt.id,
+      recordOutcome(conversation, attempt, route.cause).pipe(
+        (outcome) => (attempt.task ? Effect.raceFirst(outcome, obeyCancellation(conversation, attempt)) : outcome),
+        Effect.catchCause(() => Effect.sleep(RECONCILE_RETRY_MS)),
+        Effect.ensuring(Effect.sync(changed.raise)),
       ),
-      attempt.cancelled ? Effect.ignore(conversation.interrupt(attempt)) : Effect.void,
-    ])
+      { onlyIfMissing: true },
+    )
 
   /** What should happen next. Unsettled attempts come first, so that order survives a crash. */
   const plan = Effect.gen(function* () {

@@ -2,6 +2,8 @@ import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { JournalError } from "../../services/Errors.ts"
 import { Journal } from "../../services/Journal.ts"
+import type { MemberRecord } from "../../services/Member.ts"
+import { pullGate } from "../guards.ts"
 import { makeSignal } from "../listeners.ts"
 import { failureNotices } from "../notices.ts"
 import { attachedThread, codexMember, world, type WorldServices } from "../presence.ts"
@@ -33,7 +35,9 @@ export const followRoster: Chore = Effect.gen(function* () {
   const { roster } = journal
   const changed = makeSignal()
   let someoneLeft = true
+  let shared: MemberRecord | undefined
   yield* journal.subscribe((change) => {
+    if (shared && change.members.has(shared.key)) changed.raise()
     if (!change.roster) return
     for (const key of change.members) someoneLeft ||= roster.has(key) && roster.byKey(key).gone !== null
     changed.raise()
@@ -50,10 +54,10 @@ export const followRoster: Chore = Effect.gen(function* () {
         }),
       )
     }
-    const shared = codexMember(current)
+    shared = codexMember(current)
     const attached = shared && attachedThread(current)
     if (shared && attached && (yield* journal.mail.counts(shared.key)).queued > 0) {
-      yield* journal.mail.forward(shared.key, attached.key)
+      yield* journal.mail.forward(pullGate(shared), attached.key)
     }
     yield* changed.wait
   }

@@ -6,6 +6,9 @@ import { type Attempt, Journal, type Notices } from "../../services/Journal.ts"
 import type { Chain, MessageRecord } from "../../services/Message.ts"
 import { failureNotices, outcomeOf } from "../notices.ts"
 
+const UNANSWERED_PULL =
+  "The recipient read the task in its inbox, in a turn that ended with no explicit reply. Ask again if you still need the answer."
+
 const whyItEnded = ({ status, cause }: Turn): string =>
   `The turn that took in your message ${status === "failed" ? "failed" : "was interrupted"}${cause ? `: ${cause.slice(0, 1000)}` : ""}. It was delivered, and will not be sent again by itself.`
 
@@ -25,7 +28,12 @@ export const recordOutcome = Effect.fnUntraced(function* (
   const { maxBodyBytes } = yield* Settings
   const { callId } = attempt
   if (callId !== null) {
-    return yield* journal.attempts.confirm(attempt.id, callId, yield* conversation.lostResult({ ...attempt, callId }))
+    const call = { ...attempt, callId }
+    const lost = yield* conversation.lostResult(call)
+    if (lost || !attempt.task) return yield* journal.attempts.confirm(attempt.id, callId, lost)
+    yield* conversation.turnEnd(call)
+    const notices = failureNotices(journal.now(), ({ kind }) => (kind === "task" ? UNANSWERED_PULL : undefined))
+    return yield* journal.attempts.close(attempt.id, "running", { state: "accepted", notices })
   }
   const turn = yield* conversation.outcome(attempt)
   if (turn.status === "completed" && !attempt.task)

@@ -2,12 +2,13 @@ import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { Delivery } from "../../services/Delivery.ts"
 import { type JournalError, refuse, type RelayError } from "../../services/Errors.ts"
-import { Journal } from "../../services/Journal.ts"
+import { type Gate, Journal } from "../../services/Journal.ts"
 import { type MemberKey, OPERATOR } from "../../services/Member.ts"
 import type { MessageRecord } from "../../services/Message.ts"
 import type { Method, Params, Result } from "../../services/Operations.ts"
 import type { Caller } from "../../services/Relay.ts"
-import { requiredTrust } from "../guards.ts"
+import type { Roster } from "../../services/Roster.ts"
+import { pullGate, requiredTrust } from "../guards.ts"
 import type { WorldServices } from "../presence.ts"
 
 export type OperationServices = WorldServices | Delivery
@@ -21,6 +22,13 @@ export const isOperator = ({ member }: Caller): boolean => member.id === OPERATO
 
 /** Whose mail the caller may see: its own, or everyone's for the operator. */
 export const partyOf = (caller: Caller): MemberKey | undefined => (isOperator(caller) ? undefined : caller.member.key)
+
+/** What the caller may read now. A sub-agent's sandbox can differ from its root's, and the wider of the two counts. */
+export const gateOf = (roster: Roster, { member: { key, access } }: Caller): Gate => {
+  const recorded = roster.byKey(key)
+  const asCalled = { ...recorded, access }
+  return pullGate(requiredTrust(asCalled) > requiredTrust(recorded) ? asCalled : recorded)
+}
 
 /** The call through which mail is being taken, if the relay can later find it in the caller's history. */
 export const traceableCall = ({
@@ -38,7 +46,7 @@ export const visibleMessage = Effect.fnUntraced(function* (
   const [message] = yield* journal.mail.get([id.trim()])
   const party = partyOf(caller)
   const mayRead = (held: MessageRecord): boolean =>
-    held.state === "accepted" || held.trust >= requiredTrust(caller.member)
+    held.state === "accepted" || held.trust >= gateOf(journal.roster, caller).trust
   if (message && (party === undefined || party === message.sender || (party === message.recipient && mayRead(message))))
     return message
   return yield* refuse("not_found", `You sent or received no message with the id ${JSON.stringify(id)}. Check the id.`)

@@ -2,10 +2,9 @@ import * as Effect from "effect/Effect"
 import { Journal } from "../../services/Journal.ts"
 import { findMember } from "../addressing.ts"
 import { fitted, pageBytes } from "../fitting.ts"
-import { requiredTrust } from "../guards.ts"
 import { world } from "../presence.ts"
 import { messageView } from "../views.ts"
-import { type Handler, isOperator, visibleMessage } from "./Handler.ts"
+import { gateOf, type Handler, isOperator, visibleMessage } from "./Handler.ts"
 
 const DEFAULT_LIMIT = 20
 
@@ -18,7 +17,7 @@ export const history: Handler<"history"> = Effect.fnUntraced(function* (
   const { member } = caller
   const { mail, isLast } = yield* journal.history.list({
     ...params,
-    party: isOperator(caller) ? undefined : { key: member.key, trust: requiredTrust(member) },
+    party: isOperator(caller) ? undefined : { key: member.key, trust: gateOf(journal.roster, caller).trust },
     with: params.with === undefined ? undefined : (yield* findMember(current, member, params.with)).key,
     beforeSeq: before === undefined ? undefined : (yield* visibleMessage(caller, before)).seq,
     limit,

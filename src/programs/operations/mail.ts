@@ -14,7 +14,7 @@ import { failureNotices } from "../notices.ts"
 import { post } from "../posting.ts"
 import { codexMember, world } from "../presence.ts"
 import { headerView, messageView } from "../views.ts"
-import { type Handler, partyOf, traceableCall, visibleMessage } from "./Handler.ts"
+import { gateOf, type Handler, partyOf, traceableCall, visibleMessage } from "./Handler.ts"
 
 const DEFAULT_INBOX_LIMIT = 20
 
@@ -30,10 +30,10 @@ export const inbox: Handler<"inbox"> = Effect.fnUntraced(function* (caller, para
   const journal = yield* Journal
   const current = yield* world
   const shared = member.harness === "codex" && member.origin === "found" ? codexMember(current) : undefined
-  const gate = (): Gate => pullGate(journal.roster.byKey(member.key))
+  const gate = (): Gate => gateOf(journal.roster, caller)
   const mail = yield* journal.mail.pull({
     gate,
-    adopt: shared?.key,
+    adopt: shared && pullGate(shared),
     call: traceableCall(caller),
     batch: `pull-${params.requestId === undefined ? randomUUID() : messageId("pull", member.uid, params.requestId)}`,
     limit: params.limit ?? DEFAULT_INBOX_LIMIT,
