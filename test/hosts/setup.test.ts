@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync, rmSync, statSync, writeFileSync } from "node:fs"
+import { appendFileSync, existsSync, mkdirSync, rmSync, statSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect, onTestFinished, test } from "vitest"
 import { homeCallers } from "../support/callers.ts"
@@ -92,7 +92,8 @@ test("with only Codex, serve runs from what setup wrote, and doctor names what i
 })
 
 test("with only DSH and no home yet, setup makes the profile, and an upgrade replaces the bundle", async () => {
-  const home = scratchDir()
+  const home = join(scratchDir(), "C# 100%25")
+  mkdirSync(home)
   const newcomer = machine(["dsh", "pnpm"], { HOME: home })
   await newcomer.succeed("setup", "--port", String(await freePort()))
   expect(existsSync(join(home, ".codex"))).toBe(false)

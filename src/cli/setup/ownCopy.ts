@@ -1,16 +1,11 @@
-import * as Effect from "effect/Effect"
-import * as Tar from "effect/encoding/Tar"
-import * as Stream from "effect/Stream"
 import { createHash } from "node:crypto"
 import { cpSync, existsSync, globSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs"
 import { dirname, join, relative } from "node:path"
-import { gzipSync } from "node:zlib"
-import { saveFile, makeDirectory } from "../../layers/files.ts"
+import { makeDirectory } from "../../layers/files.ts"
 import { packageFile } from "../../layers/packageFiles.ts"
-import { SetupError } from "../../services/Errors.ts"
 import { PACKAGE_NAME, VERSION } from "../../services/version.ts"
 import { asTable, without } from "./formats.ts"
-import { attempt, type Plan, step } from "./plan.ts"
+import { type Plan, step } from "./plan.ts"
 import { canVanish, commandLine, lastingNode, onPath } from "./programs.ts"
 
 /** The package's files by relative path. */
@@ -18,7 +13,7 @@ export type Contents = ReadonlyMap<string, Buffer>
 
 /** The running package may lie in npx's cache or a checkout, so all that setup writes points here instead. */
 export const inCopy = (home: string, ...path: ReadonlyArray<string>): string => join(home, "package", ...path)
-const tarballDirectory = (home: string): string => join(home, "bundles")
+const bundleDirectory = (home: string): string => join(home, "bundles")
 const nodeDirectory = (home: string): string => join(home, "node")
 
 /** The library entries are left out. They alone have dependencies, so the rest installs with no network. */
@@ -39,8 +34,7 @@ export const ownContents = (): Contents => {
   ])
 }
 
-export const keepCopy = (home: string, contents: Contents): Plan => {
-  const copy = inCopy(home)
+const copyTo = (copy: string, contents: Contents): Plan => {
   const isCurrent = [...contents].every(
     ([path, bytes]) => existsSync(join(copy, path)) && bytes.equals(readFileSync(join(copy, path))),
   )
@@ -59,19 +53,17 @@ export const keepCopy = (home: string, contents: Contents): Plan => {
   ]
 }
 
-/** The name changes with the contents, since pnpm takes a known name for a known package. */
-export const keepTarball = (home: string, contents: Contents): { readonly tarball: string; readonly plan: Plan } => {
+export const keepCopy = (home: string, contents: Contents): Plan => copyTo(inCopy(home), contents)
+
+/**
+ * The name changes with the contents, since pnpm takes a known name for a known package.
+ * It is a directory, since pnpm reads a tarball's path as a URL, and so cannot find one with `#`, `?` or `%20` in it.
+ */
+export const keepBundle = (home: string, contents: Contents): { readonly bundle: string; readonly plan: Plan } => {
   const hash = createHash("sha256")
   for (const [path, bytes] of contents) hash.update(path).update(bytes)
-  const tarball = join(tarballDirectory(home), `${PACKAGE_NAME}-${VERSION}-${hash.digest("hex").slice(0, 12)}.tgz`)
-  const apply = Stream.fromIterable(contents).pipe(
-    Stream.map(([path, bytes]) => Tar.file(`package/${path}`, bytes, { mode: 0o644, mtime: new Date(0) })),
-    Stream.pipeThroughChannel(Tar.encode()),
-    Stream.runCollect,
-    Effect.mapError(({ message }) => new SetupError({ message: `Cannot pack ${tarball}: ${message}` })),
-    Effect.flatMap((chunks) => attempt(() => saveFile(tarball, gzipSync(Buffer.concat(chunks))))),
-  )
-  return { tarball, plan: existsSync(tarball) ? [] : [{ summary: `Pack it as ${tarball}`, apply }] }
+  const bundle = join(bundleDirectory(home), `${PACKAGE_NAME}-${VERSION}-${hash.digest("hex").slice(0, 12)}`)
+  return { bundle, plan: copyTo(bundle, contents) }
 }
 
 /** The Node that clients start the companion with. A checkout's own is copied if no other is new enough. */
@@ -83,7 +75,7 @@ export const keepNode = (home: string): { readonly node: string; readonly plan: 
 }
 
 export const removeCopies = (home: string): Plan =>
-  [tarballDirectory(home), nodeDirectory(home), inCopy(home)]
+  [bundleDirectory(home), nodeDirectory(home), inCopy(home)]
     .filter((directory) => existsSync(directory))
     .map((directory) => step(`Remove ${directory}`, () => rmSync(directory, { recursive: true })))
 

@@ -75,13 +75,13 @@ const pluginCommand = (profile: string, ...args: ReadonlyArray<string>): Plan =>
   return [step(`Run ${commandLine("dsh", ...words)}`, () => run("dsh", ...words))]
 }
 
-export const addBundle = (profile: string, tarball: string): Plan => {
+export const addBundle = (profile: string, bundle: string): Plan => {
   if (dependency(profile, PREDECESSOR)) {
     const command = commandLine("dsh", "plugin", "--profile", profile, "remove", PREDECESSOR)
     throw new Error(`${PREDECESSOR} has the same row as this relay. Run \`${command}\` first; the row's config stays.`)
   }
-  const current = String(dependency(profile, PACKAGE_NAME)).endsWith(basename(tarball)) && installedVersion(profile)
-  return current ? [] : pluginCommand(profile, "add", tarball)
+  const current = String(dependency(profile, PACKAGE_NAME)).endsWith(basename(bundle)) && installedVersion(profile)
+  return current ? [] : pluginCommand(profile, "add", `file:${bundle}`)
 }
 
 export const removeBundle = (profile: string): Plan =>

@@ -10,7 +10,7 @@ import { daemonAnswers, reloadDaemon, startDaemon, tuiStartsDaemon, usesDaemon }
 import { addTo } from "./edits.ts"
 import { asTable, type Table } from "./formats.ts"
 import { clientMembers, codexMemberOf, type Membership, membership } from "./members.ts"
-import { type Contents, inCopy, keepCopy, keepNode, keepTarball, ownCommand, ownContents } from "./ownCopy.ts"
+import { type Contents, inCopy, keepBundle, keepCopy, keepNode, ownCommand, ownContents } from "./ownCopy.ts"
 import { attempt, carryOut, type Plan } from "./plan.ts"
 import { addBundle, CODEX_MODE_ROW, RELAY_ROW, withRowEnabled } from "./profile.ts"
 import { commandLine } from "./programs.ts"
@@ -49,12 +49,12 @@ const intoProfile = (
   config: Table,
   codexMode: boolean,
 ): Plan => {
-  const { tarball, plan: pack } = keepTarball(home, contents)
+  const { bundle, plan: copy } = keepBundle(home, contents)
   const enable = (value: unknown): unknown => {
     const rows = withRowEnabled(value, RELAY_ROW, config)
     return codexMode ? withRowEnabled(rows, CODEX_MODE_ROW) : rows
   }
-  return [...pack, ...addBundle(profile, tarball), ...addTo(home, configFile, "Enable the relay in", enable)]
+  return [...copy, ...addBundle(profile, bundle), ...addTo(home, configFile, "Enable the relay in", enable)]
 }
 
 const planSetup = (site: Site, config: RelayConfig, options: Options) => {
