@@ -106,6 +106,15 @@ test("skill install leaves a user's own skill of that name alone", async () => {
   expect([existsSync(own), readdirSync(join(user.home, ".agents/skills"))]).toEqual([true, []])
 })
 
+test("setup and uninstall leave directories alone that the relay did not make", async () => {
+  const user = userWith("")
+  const names = ["bundles", "node", "package", "package.tmp"]
+  for (const name of names) mkdirSync(join(user.relayHome, name, "mine"), { recursive: true })
+  expect(await user.run("setup")).toMatchObject({ code: 1, stderr: expect.stringContaining("give another --home") })
+  await user.succeed("uninstall")
+  expect(names.map((name) => readdirSync(join(user.relayHome, name)))).toEqual(names.map(() => ["mine"]))
+})
+
 test("doctor reports open permissions, a damaged journal and an old one", async () => {
   const user = userWith("")
   await user.succeed("setup", "--port", "4000")

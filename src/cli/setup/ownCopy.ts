@@ -5,6 +5,7 @@ import { makeDirectory } from "../../layers/files.ts"
 import { packageFile } from "../../layers/packageFiles.ts"
 import { PACKAGE_NAME, VERSION } from "../../services/version.ts"
 import { asTable, without } from "./formats.ts"
+import { ensureOwnOrAbsent, isOwn, makeOwn } from "./ownDirectory.ts"
 import { type Plan, step } from "./plan.ts"
 import { canVanish, commandLine, lastingNode, onPath } from "./programs.ts"
 
@@ -15,6 +16,7 @@ export type Contents = ReadonlyMap<string, Buffer>
 export const inCopy = (home: string, ...path: ReadonlyArray<string>): string => join(home, "package", ...path)
 const bundleDirectory = (home: string): string => join(home, "bundles")
 const nodeDirectory = (home: string): string => join(home, "node")
+const draftOf = (copy: string): string => `${copy}.tmp`
 
 /** The library entries are left out. They alone have dependencies, so the rest installs with no network. */
 export const ownContents = (): Contents => {
@@ -34,15 +36,18 @@ export const ownContents = (): Contents => {
   ])
 }
 
-const copyTo = (copy: string, contents: Contents): Plan => {
+const copyTo = (copy: string, contents: Contents, prepare = (): void => {}): Plan => {
+  const draft = draftOf(copy)
+  for (const directory of [copy, draft]) ensureOwnOrAbsent(directory)
   const isCurrent = [...contents].every(
     ([path, bytes]) => existsSync(join(copy, path)) && bytes.equals(readFileSync(join(copy, path))),
   )
   if (isCurrent) return []
   return [
     step(`Copy ${PACKAGE_NAME} ${VERSION} to ${copy}`, () => {
-      const draft = `${copy}.tmp`
+      prepare()
       rmSync(draft, { recursive: true, force: true })
+      makeOwn(draft)
       for (const [path, bytes] of contents) {
         makeDirectory(dirname(join(draft, path)))
         writeFileSync(join(draft, path), bytes)
@@ -63,20 +68,26 @@ export const keepBundle = (home: string, contents: Contents): { readonly bundle:
   const hash = createHash("sha256")
   for (const [path, bytes] of contents) hash.update(path).update(bytes)
   const bundle = join(bundleDirectory(home), `${PACKAGE_NAME}-${VERSION}-${hash.digest("hex").slice(0, 12)}`)
-  return { bundle, plan: copyTo(bundle, contents) }
+  ensureOwnOrAbsent(bundleDirectory(home))
+  return { bundle, plan: copyTo(bundle, contents, () => makeOwn(bundleDirectory(home))) }
 }
 
 /** The Node that clients start the companion with. A checkout's own is copied if no other is new enough. */
 export const keepNode = (home: string): { readonly node: string; readonly plan: Plan } => {
-  const copied = join(nodeDirectory(home), "node")
-  const node = lastingNode() ?? copied
-  const copy = step(`Copy Node ${process.version} to ${copied}`, () => cpSync(process.execPath, copied))
+  const lasting = lastingNode()
+  if (lasting !== undefined) return { node: lasting, plan: [] }
+  ensureOwnOrAbsent(nodeDirectory(home))
+  const node = join(nodeDirectory(home), "node")
+  const copy = step(`Copy Node ${process.version} to ${node}`, () => {
+    makeOwn(nodeDirectory(home))
+    cpSync(process.execPath, node)
+  })
   return { node, plan: existsSync(node) ? [] : [copy] }
 }
 
 export const removeCopies = (home: string): Plan =>
-  [bundleDirectory(home), nodeDirectory(home), inCopy(home)]
-    .filter((directory) => existsSync(directory))
+  [bundleDirectory(home), nodeDirectory(home), draftOf(inCopy(home)), inCopy(home)]
+    .filter(isOwn)
     .map((directory) => step(`Remove ${directory}`, () => rmSync(directory, { recursive: true })))
 
 /** How the user can run this program again. */
