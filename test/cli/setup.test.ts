@@ -1,4 +1,15 @@
-import { chmodSync, existsSync, lstatSync, mkdirSync, readdirSync, statSync, symlinkSync, writeFileSync } from "node:fs"
+import {
+  chmodSync,
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  renameSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs"
 import { join } from "node:path"
 import { describe, expect, test } from "vitest"
 import { rewrite, toml } from "../../src/cli/setup/formats.ts"
@@ -43,6 +54,17 @@ describe("config.toml", () => {
     await user.succeed("setup", "--port", "4000")
     await user.succeed("uninstall")
     expect(read(user.file)).toBe(before)
+  })
+
+  test("one that setup made and the user moved behind a link loses the entry, and keeps the link", async () => {
+    const user = userWith("")
+    const target = join(user.home, "dotfiles.toml")
+    rmSync(user.file)
+    await user.succeed("setup")
+    renameSync(user.file, target)
+    symlinkSync(target, user.file)
+    await user.succeed("uninstall")
+    expect([lstatSync(user.file).isSymbolicLink(), toml.parse(read(target))]).toEqual([true, {}])
   })
 
   test("uninstall keeps what the user wrote after setup", async () => {

@@ -1,6 +1,6 @@
 import * as Schema from "effect/Schema"
 import * as TextDiff from "effect/TextDiff"
-import { existsSync, readFileSync, rmSync } from "node:fs"
+import { existsSync, lstatSync, readFileSync, rmSync } from "node:fs"
 import { basename, join } from "node:path"
 import { saveFile } from "../../layers/files.ts"
 import { digest } from "../../programs/ids.ts"
@@ -27,7 +27,10 @@ const undoFile = (home: string, file: string): string =>
 /** Parsing alone cannot bring back the exact bytes, such as a missing last newline. */
 const withoutRelay = (home: string, { file, format, remove }: Editable, text?: string): string | undefined => {
   const undo = Schema.decodeUnknownOption(Undo)(readText(undoFile(home, file)))
-  return undo._tag === "Some" && undo.value.left === text ? undo.value.original : rewrite(format, file, text, remove)
+  if (undo._tag === "None" || undo.value.left !== text) return rewrite(format, file, text, remove)
+  // A file that setup made may since have been moved behind a link. Deleting the link would leave the relay in it.
+  const isLink = lstatSync(file, { throwIfNoEntry: false })?.isSymbolicLink()
+  return undo.value.original ?? (isLink ? rewrite(format, file, text, remove) : undefined)
 }
 
 const SECRET = /((?:token|secret|key|password|authorization)["']?\s*[:=]\s*)("[^"\n]*"|'[^'\n]*'|[^\s,}]+)/gi
