@@ -28,13 +28,20 @@ function userWith(config: string) {
 
 describe("config.toml", () => {
   test("a dry run shows the diff without secrets, and writes nothing", async () => {
-    const before = '[mcp_servers.agent-relay]\nurl = "http://x"\nhttp_headers = { Authorization = "Bearer hush" }\n'
+    const before = `[mcp_servers.agent-relay]
+url = "http://x"
+http_headers = { X-Auth = "hush" }
+[mcp_servers.other]
+args = ["--pass", "hush"]
+`
     const user = userWith(before)
-    const output = await user.succeed("setup", "--dry-run")
+    writeFileSync(join(user.home, ".claude.json"), '{"mcpServers":{"other":{"env":{"DB":"postgres://me:hush@db"}}}}')
+    const output = await user.succeed("setup", "--dry-run", "--client", "claude-code")
+    expect(output).toMatch(/^\+ +"type": "stdio"/m)
     expect(output).toContain('-url = "http://x"')
     expect(output).toContain('+default_tools_approval_mode = "approve"')
     expect(output).not.toContain("hush")
-    expect([readdirSync(user.home), read(user.file)]).toEqual([[".codex"], before])
+    expect([readdirSync(user.home), read(user.file)]).toEqual([[".claude.json", ".codex"], before])
   })
 
   test("its link, mode, BOM and line ends are kept, and a backup is made", async () => {

@@ -1,5 +1,4 @@
 import * as Schema from "effect/Schema"
-import * as TextDiff from "effect/TextDiff"
 import { existsSync, lstatSync, readFileSync, rmSync } from "node:fs"
 import { basename, join } from "node:path"
 import { saveFile } from "../../layers/files.ts"
@@ -7,6 +6,7 @@ import { digest } from "../../programs/ids.ts"
 import { SERVER_NAME } from "../../services/version.ts"
 import { type Format, parseFile, rewrite, sameValue } from "./formats.ts"
 import { type Plan, step } from "./plan.ts"
+import { preview } from "./preview.ts"
 import { ensureEditable, readText } from "./textFile.ts"
 
 /** One of the user's files, and how to take the relay out of its value. */
@@ -14,6 +14,8 @@ export interface Editable {
   readonly file: string
   readonly format: Format
   readonly remove: (value: unknown) => unknown
+  /** The value with nothing but the relay in it, if it is there. A dry run shows no more than this. */
+  readonly ownPart: (value: unknown) => unknown
 }
 
 export const backupDirectory = (home: string): string => join(home, "backups")
@@ -33,17 +35,9 @@ const withoutRelay = (home: string, { file, format, remove }: Editable, text?: s
   return undo.value.original ?? (isLink ? rewrite(format, file, text, remove) : undefined)
 }
 
-const SECRET = /((?:token|secret|key|password|authorization)["']?\s*[:=]\s*)("[^"\n]*"|'[^'\n]*'|[^\s,}]+)/gi
-
-const diffOf = (file: string, before = "", after = ""): string =>
-  TextDiff.unified(TextDiff.lines(before, after), { context: 1, fromFile: file, toFile: file })
-    .replace(SECRET, "$1<hidden>")
-    .replaceAll("\r", "")
-    .trimEnd()
-
 const editStep = (
   home: string,
-  file: string,
+  { file, format, ownPart }: Editable,
   summary: string,
   edit: (text: string | undefined) => string | undefined,
   remember: (before: string | undefined, after: string) => void = () => {},
@@ -61,13 +55,14 @@ const editStep = (
     remember(before, after)
     saveFile(file, after)
   }
-  return [{ ...step(`${summary} ${file}`, apply), diff: diffOf(file, text, planned) }]
+  const [present, wanted] = [text, planned].map((version) => ownPart(parseFile(format, file, version)))
+  return [{ ...step(`${summary} ${file}`, apply), diff: preview(format, file, present, wanted) }]
 }
 
 export const addTo = (home: string, target: Editable, summary: string, add: (value: unknown) => unknown): Plan =>
   editStep(
     home,
-    target.file,
+    target,
     summary,
     (text) => rewrite(target.format, target.file, text, add),
     (before, left) => {
@@ -81,7 +76,7 @@ export const removeFrom = (home: string, target: Editable, summary: string): Pla
   if (!existsSync(target.file) || !readFileSync(target.file).includes(SERVER_NAME)) return []
   const value = valueIn(target)
   if (sameValue(value, target.remove(value))) return []
-  return editStep(home, target.file, summary, (text) => withoutRelay(home, target, text))
+  return editStep(home, target, summary, (text) => withoutRelay(home, target, text))
 }
 
 export const valueIn = ({ file, format }: Editable): unknown => parseFile(format, file, readText(file))

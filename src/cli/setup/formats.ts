@@ -1,4 +1,5 @@
 import * as Toml from "@decimalturn/toml-patch"
+import type { NonEmptyReadonlyArray } from "effect/Array"
 import * as Predicate from "effect/Predicate"
 import * as Result from "effect/Result"
 import { isDeepStrictEqual } from "node:util"
@@ -15,8 +16,11 @@ export const without = (table: Table, ...keys: ReadonlyArray<string>): Table =>
 export interface Format {
   readonly name: string
   readonly parse: (text: string) => unknown
-  /** Ways to make `text` mean `wanted`, the one that disturbs it least first. Any may throw or be wrong. */
-  readonly writers: ReadonlyArray<(text: string, wanted: unknown) => string>
+  /**
+   * Ways to make `text` mean `wanted`, the one that disturbs it least first.
+   * Any may throw or be wrong, but the first can always fill an empty text.
+   */
+  readonly writers: NonEmptyReadonlyArray<(text: string, wanted: unknown) => string>
 }
 
 export const parseFile = (format: Format, file: string, text = ""): unknown => {

@@ -17,11 +17,13 @@ const inProfiles = (...path: ReadonlyArray<string>): string => join(dshHome(), "
 
 export const rowsOf = (value: unknown): ReadonlyArray<Table> => (Array.isArray(value) ? value.map(asTable) : [])
 
+const isOwnRow = ({ id }: Table): boolean => id === RELAY_ROW || id === CODEX_MODE_ROW
+
 export const patchOf = (profile: string): Editable => ({
   file: inProfiles(profile, "cordis.patch.yml"),
   format: yaml,
-  remove: (value) =>
-    Array.isArray(value) ? rowsOf(value).filter(({ id }) => id !== RELAY_ROW && id !== CODEX_MODE_ROW) : value,
+  remove: (value) => (Array.isArray(value) ? rowsOf(value).filter((row) => !isOwnRow(row)) : value),
+  ownPart: (value) => (rowsOf(value).some(isOwnRow) ? rowsOf(value).filter(isOwnRow) : undefined),
 })
 
 /** A later entry's `config` replaces an earlier one's whole. */

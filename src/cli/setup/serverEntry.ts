@@ -33,6 +33,10 @@ const serverList = (file: string, format: Format, key: string, extraKeys: Table)
     const others = without(asTable(config[key]), SERVER_NAME)
     return Object.keys(others).length === 0 ? without(config, key) : { ...config, [key]: others }
   },
+  ownPart: (value) => {
+    const entry = asTable(asTable(value)[key])[SERVER_NAME]
+    return entry === undefined ? undefined : { [key]: { [SERVER_NAME]: entry } }
+  },
 })
 
 export const codexServers = (): ServerList =>

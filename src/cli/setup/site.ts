@@ -36,6 +36,7 @@ const serveConfig = (home: string): Editable => ({
   file: join(home, CONFIG_FILE),
   format: yaml,
   remove: (value) => value,
+  ownPart: (value) => value ?? undefined,
 })
 
 const isExpression = (value: unknown): boolean => typeof value === "string" && value.startsWith(EXPRESSION)
