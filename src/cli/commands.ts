@@ -22,7 +22,10 @@ const serve = Command.make(
   "serve",
   {
     home: givenHome,
-    config: text("config", "A YAML or JSON configuration file (default: config.yml in the home, if there is one)"),
+    config: text(
+      "config",
+      "A YAML or JSON configuration file (default: config.yml in the home, or else the DSH profile's row)",
+    ),
   },
   (options) =>
     lazily(

@@ -6,6 +6,12 @@ import { decodeConfig } from "../layers/Settings.ts"
 import type { RelayConfig } from "../services/Config.ts"
 import { messageOf, SetupError } from "../services/Errors.ts"
 
+/** A configuration, and the file that it came from. */
+export interface Configured {
+  readonly file: string | undefined
+  readonly config: RelayConfig
+}
+
 /** JSON is YAML, so one parser reads both. */
 export const readConfig = (file: string): Effect.Effect<RelayConfig, SetupError> =>
   Effect.try({

@@ -10,27 +10,44 @@ import * as RelayLayer from "../layers/Relay.ts"
 import { Bridge } from "../services/Bridge.ts"
 import { Settings } from "../services/Config.ts"
 import { JournalError, type SetupError } from "../services/Errors.ts"
-import { readConfig } from "./configFile.ts"
+import { lazily } from "./access.ts"
+import { type Configured, readConfig } from "./configFile.ts"
 
 const RETRY_MS = 1000
 
-const howToConnect = (url: string, home: string): string => {
+interface Options {
+  readonly config: string | undefined
+  readonly home: string | undefined
+}
+
+/** A start with other settings than DSH's would end the tokens of the members that only its row lists. */
+const configured = ({ config, home }: Options): Effect.Effect<Configured, SetupError> => {
+  const file = config ?? join(relayHome(home), CONFIG_FILE)
+  return config !== undefined || existsSync(file)
+    ? Effect.map(readConfig(file), (config) => ({ file, config }))
+    : lazily(
+        () => import("./profileSettings.ts"),
+        (module) => module.profileSettings(home),
+      )
+}
+
+const howToConnect = (url: string, home: string, file: string | undefined): string => {
   const tokenFile = shellQuote(join(home, OPERATOR_TOKEN_FILE))
   return `Agent Relay is running at ${url}
   Home        ${home}
+  Settings    ${file ?? "the defaults"}
   Try it      printf 'Authorization: Bearer %s' "$(cat ${tokenFile})" | curl -sS -H @- -d '{"method":"status"}' ${url}
   MCP, HTTP   ${new URL("/mcp", url).href}, with a member's token as the bearer token
   MCP, stdio  AGENT_RELAY_URL=${url} AGENT_RELAY_TOKEN_FILE=<file> node ${shellQuote(packageFile("dist", "mcp.mjs"))}
-  Members     list them under externalMembers in a file, and pass it with --config`
+  Members     list them under externalMembers in ${file === undefined ? "a file, and pass it with --config" : "the settings"}`
 }
 
-export const serve = Effect.fnUntraced(function* (options: {
-  readonly config: string | undefined
-  readonly home: string | undefined
-}): Effect.fn.Return<never, SetupError | JournalError> {
-  const file = options.config ?? join(relayHome(options.home), CONFIG_FILE)
-  const fromFile = options.config === undefined && !existsSync(file) ? {} : yield* readConfig(file)
-  const config = options.home === undefined ? fromFile : { ...fromFile, home: options.home }
+export const serve = Effect.fnUntraced(function* (
+  options: Options,
+): Effect.fn.Return<never, SetupError | JournalError> {
+  const given = options.home === undefined ? {} : { home: relayHome(options.home) }
+  const { file, config: fromFile } = yield* configured(options)
+  const config = { ...fromFile, ...given }
   const isOutage = (error: unknown): boolean => config.journalUrl !== undefined && error instanceof JournalError
   const loggers = [fileLogger(relayHome(config.home)), Logger.map(logLine, (line) => void process.stderr.write(line))]
   return yield* Effect.gen(function* () {
@@ -40,7 +57,7 @@ export const serve = Effect.fnUntraced(function* (options: {
     // Whoever reads this text may look in status.json next.
     const isPublished = Effect.sync(() => readStatusFile(home).bridgeUrl === url)
     yield* Effect.repeat(isPublished, { until: (done) => done, schedule: Schedule.spaced(2), times: 500 })
-    console.log(howToConnect(url, home))
+    console.log(howToConnect(url, home, file))
     return yield* Effect.never
   }).pipe(
     Effect.provide(RelayLayer.layer(config)),

@@ -5,6 +5,7 @@ import { homeCallers } from "../support/callers.ts"
 import { scratchDir, using } from "../support/cleanup.ts"
 import { startChild } from "../support/hosts/child.ts"
 import { createDshHome } from "../support/hosts/dsh.ts"
+import { bridge } from "../support/hosts/serve.ts"
 import { freePort } from "../support/hosts/wait.ts"
 import { realCodex } from "../support/realCodex.ts"
 import { answeringScript } from "../support/roundTrip.ts"
@@ -15,6 +16,13 @@ const PATCH = `# My rows
 - id: session-title-llm # no extra model call
   disabled: !!js "true"
 -   {id: web-search-deepseek,   disabled: true}`
+
+async function startServe({ root, env }: ReturnType<typeof machine>, directory: string) {
+  const serve = await startChild(process.execPath, [join(directory, "dist/cli.mjs"), "serve"], { cwd: root, env })
+  onTestFinished(() => serve.stop("SIGKILL").then(() => {}))
+  await serve.waitForStdout("the relay", /is running/)
+  return serve
+}
 
 test("a newcomer runs setup, DSH and Codex talk, and uninstall gives the files back", async () => {
   const script = answeringScript()
@@ -77,12 +85,7 @@ test("with only Codex, serve runs from what setup wrote, and doctor names what i
     (await newcomer.doctor()).problems.filter(({ state, fix }) => state === "failed" && fix).map(({ check }) => check)
   expect(await failures()).toEqual(["bridge", "codex daemon"])
 
-  const serve = await startChild(process.execPath, [join(relayHome, "package/dist/cli.mjs"), "serve"], {
-    cwd: newcomer.root,
-    env: newcomer.env,
-  })
-  onTestFinished(() => serve.stop("SIGKILL").then(() => {}))
-  await serve.waitForStdout("the relay", /is running/)
+  await startServe(newcomer, join(relayHome, "package"))
   await codex.startServer()
   const status = resultJson(await codex.callTool(await codex.open("Alone"), "relay_status"))
   expect(status.self).toMatch(/^codex-/)
@@ -92,14 +95,23 @@ test("with only Codex, serve runs from what setup wrote, and doctor names what i
   expect(await failures()).toEqual(["codex server", "skill"])
 })
 
-test("with only DSH and no home yet, setup makes the profile, and an upgrade replaces the bundle", async () => {
+test("with only DSH and no home yet, setup makes the profile, serve follows its row, and an upgrade replaces the bundle", async () => {
   const home = join(scratchDir(), "C# 100%25")
   mkdirSync(home)
   const newcomer = machine(["dsh", "pnpm"], { HOME: home })
-  await newcomer.succeed("setup", "--port", String(await freePort()))
+  const port = await freePort()
+  await newcomer.succeed("setup", "--port", String(port))
   expect(existsSync(join(home, ".codex"))).toBe(false)
   const { code, problems } = await newcomer.doctor()
   expect([code, problems.map(({ check }) => check)]).toEqual([1, ["codex", "bridge"]])
+
+  const serve = await startServe(newcomer, newcomer.download)
+  const asCodex = bridge(
+    `http://127.0.0.1:${port}/relay`,
+    read(join(home, ".dsh/agent-relay/members/codex-tui.token")).trim(),
+  )
+  expect(await asCodex("status")).toMatchObject({ self: "codex-tui" })
+  await serve.stop()
 
   appendFileSync(join(newcomer.download, "dist/plugin.mjs"), "\n// A later build")
   await newcomer.succeed("setup")

@@ -71,9 +71,12 @@ export const addTo = (home: string, target: Editable, summary: string, add: (val
     },
   )
 
+/** A file that never had the relay in it need not even parse. */
+export const mentionsRelay = ({ file }: Editable): boolean =>
+  existsSync(file) && readFileSync(file).includes(SERVER_NAME)
+
 export const removeFrom = (home: string, target: Editable, summary: string): Plan => {
-  // A file that never had the relay in it need not even parse.
-  if (!existsSync(target.file) || !readFileSync(target.file).includes(SERVER_NAME)) return []
+  if (!mentionsRelay(target)) return []
   const value = valueIn(target)
   if (sameValue(value, target.remove(value))) return []
   return editStep(home, target, summary, (text) => withoutRelay(home, target, text))

@@ -9,6 +9,7 @@ import { commandLine, onPath, run } from "./programs.ts"
 import { readText } from "./textFile.ts"
 import { yaml } from "./yaml.ts"
 
+export const DEFAULT_PROFILE = "web"
 export const RELAY_ROW = "agent-relay"
 export const CODEX_MODE_ROW = "codex-mode"
 const PREDECESSOR = "dsh-agent-relay"
@@ -65,8 +66,10 @@ export const installedVersion = (profile: string): string | undefined => {
   return typeof version === "string" && dependency(profile, PACKAGE_NAME) ? version : undefined
 }
 
+export const profileNames = (): ReadonlyArray<string> => (existsSync(inProfiles()) ? readdirSync(inProfiles()) : [])
+
 export const profilesWithRelay = (): ReadonlyArray<string> =>
-  (existsSync(inProfiles()) ? readdirSync(inProfiles()) : []).filter((name) => dependency(name, PACKAGE_NAME))
+  profileNames().filter((name) => dependency(name, PACKAGE_NAME))
 
 const pluginCommand = (profile: string, ...args: ReadonlyArray<string>): Plan => {
   const words = ["plugin", "--profile", profile, ...args]

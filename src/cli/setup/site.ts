@@ -8,7 +8,7 @@ import { SetupError } from "../../services/Errors.ts"
 import { type Editable, valueIn } from "./edits.ts"
 import { asTable, without } from "./formats.ts"
 import { attempt } from "./plan.ts"
-import { patchOf, rowConfig } from "./profile.ts"
+import { DEFAULT_PROFILE, patchOf, rowConfig } from "./profile.ts"
 import { onPath } from "./programs.ts"
 import { EXPRESSION, yaml } from "./yaml.ts"
 
@@ -49,7 +49,7 @@ const pathIn = (config: unknown, key: string): string | undefined => {
 
 /** The hosts' homes go into the environment, where the hosts' own commands and `expand` look for them. */
 const survey = (places: Places): Site => {
-  const { profile = "web" } = places
+  const { profile = DEFAULT_PROFILE } = places
   if (!/^\w[\w.-]*$/.test(profile)) throw new Error(`--profile takes a profile's name, such as web, not "${profile}".`)
   for (const flag of ["home", "dshHome", "codexHome", "agentsHome"] as const) {
     if (places[flag]?.trim() === "") throw new Error("A home was given as an empty path. Name a directory.")
