@@ -12,6 +12,7 @@ import { Settings } from "../services/Config.ts"
 import { JournalError, type SetupError } from "../services/Errors.ts"
 import { lazily } from "./access.ts"
 import { type Configured, readConfig } from "./configFile.ts"
+import { curlCommand, tokenFromFile } from "./curl.ts"
 
 const RETRY_MS = 1000
 
@@ -32,11 +33,11 @@ const configured = ({ config, home }: Options): Effect.Effect<Configured, SetupE
 }
 
 const howToConnect = (url: string, home: string, file: string | undefined): string => {
-  const tokenFile = shellQuote(join(home, OPERATOR_TOKEN_FILE))
+  const token = tokenFromFile(join(home, OPERATOR_TOKEN_FILE))
   return `Agent Relay is running at ${url}
   Home        ${home}
   Settings    ${file ?? "the defaults"}
-  Try it      printf 'Authorization: Bearer %s' "$(cat ${tokenFile})" | curl -sS -H @- -d '{"method":"status"}' ${url}
+  Try it      ${curlCommand(url, token, { method: "status" })}
   MCP, HTTP   ${new URL("/mcp", url).href}, with a member's token as the bearer token
   MCP, stdio  AGENT_RELAY_URL=${url} AGENT_RELAY_TOKEN_FILE=<file> node ${shellQuote(packageFile("dist", "mcp.mjs"))}
   Members     list them under externalMembers in ${file === undefined ? "a file, and pass it with --config" : "the settings"}`

@@ -3,8 +3,8 @@ import * as Command from "effect/cli/Command"
 import * as Effect from "effect/Effect"
 import { join } from "node:path"
 import { OPERATOR_TOKEN_FILE } from "../layers/home.ts"
-import { shellQuote } from "../layers/packageFiles.ts"
 import { bridgeUrl, lazily } from "./access.ts"
+import { curlCommand, TOKEN_FROM_ENVIRONMENT, tokenFromFile } from "./curl.ts"
 import { home, json, text, tokenFile } from "./flags.ts"
 import { show } from "./output.ts"
 
@@ -44,13 +44,11 @@ const examples = [
 
 const curl = Command.make("curl", { home, json, tokenFile }, ({ home, json, tokenFile }) =>
   Effect.map(bridgeUrl(home), (url) => {
-    const fromFile = `"$(cat ${shellQuote(tokenFile ?? join(home, OPERATOR_TOKEN_FILE))})"`
-    const token = tokenFile === undefined && process.env["AGENT_RELAY_TOKEN"] ? '"$AGENT_RELAY_TOKEN"' : fromFile
-    // The header goes through stdin, because other users can read a process's arguments.
-    const commands = examples.map(
-      (call) =>
-        `printf 'Authorization: Bearer %s' ${token} | curl -sS -H @- -d ${shellQuote(JSON.stringify(call))} ${shellQuote(url)}`,
-    )
+    const token =
+      tokenFile === undefined && process.env["AGENT_RELAY_TOKEN"]
+        ? TOKEN_FROM_ENVIRONMENT
+        : tokenFromFile(tokenFile ?? join(home, OPERATOR_TOKEN_FILE))
+    const commands = examples.map((call) => curlCommand(url, token, call))
     show(json, { commands }, () => commands.join("\n"))
   }),
 ).pipe(Command.withDescription("Print curl commands for the bridge"))

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process"
-import { cpSync, existsSync, readFileSync, statSync } from "node:fs"
+import { cpSync, existsSync, readFileSync, statSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it, onTestFinished } from "vitest"
 import { tokenOf } from "../support/callers.ts"
@@ -8,7 +8,7 @@ import { cli } from "../support/cli.ts"
 import { startChild } from "../support/hosts/child.ts"
 import { builtFile } from "../support/hosts/paths.ts"
 import { bridge } from "../support/hosts/serve.ts"
-import { until } from "../support/hosts/wait.ts"
+import { freePort, until } from "../support/hosts/wait.ts"
 
 async function running() {
   const relay = await serve()
@@ -168,10 +168,14 @@ describe("the command line", () => {
     })
     const { commands } = await relay.json("curl")
     expect(commands.join()).not.toContain(relay.operatorToken)
-    expect(
-      JSON.parse(execFileSync("sh", ["-c", commands[0]], { encoding: "utf8", env: { PATH: process.env.PATH } })).result
-        .self,
-    ).toBe("operator")
+    const tokenFile = join(scratchDir(), "bob.token")
+    writeFileSync(tokenFile, `\ufeff${tokenOf("bob")}\r\n`)
+    const env = { PATH: process.env.PATH, http_proxy: `http://127.0.0.1:${await freePort()}` }
+    const selfOf = (command: string) =>
+      JSON.parse(execFileSync("sh", ["-c", command], { encoding: "utf8", env })).result?.self
+    const asBob = (await relay.json("curl", "--token-file", tokenFile)).commands[0]
+    const fromServe = /Try it +(.*)/.exec(relay.output())?.[1]
+    expect([commands[0], fromServe, asBob].map(selfOf)).toEqual(["operator", "operator", "bob"])
   })
 
   it("has help, and fails on a flag that it does not know", async () => {
