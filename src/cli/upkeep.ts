@@ -1,4 +1,5 @@
 import * as Effect from "effect/Effect"
+import * as Predicate from "effect/Predicate"
 import * as Stream from "effect/Stream"
 import { createReadStream, createWriteStream, openSync, rmSync } from "node:fs"
 import { resolve } from "node:path"
@@ -51,12 +52,24 @@ const visitingSource = Effect.fnUntraced(function* <A, E>(
   return yield* visiting({ home: relayHome(source.home ?? config?.home), config, create }, program)
 })
 
+const textOf = (file: string): Stream.Stream<string, RelayError> =>
+  Stream.fromReadableStream({
+    evaluate: () =>
+      ReadableStream.from<Buffer<ArrayBuffer>>(createReadStream(file)).pipeThrough(
+        new TextDecoderStream("utf-8", { fatal: true }),
+      ),
+    onError: (error) =>
+      refuse(
+        "invalid_input",
+        Predicate.hasProperty(error, "code") && error.code === "ERR_ENCODING_INVALID_ENCODED_DATA"
+          ? `${file} is not valid UTF-8, so nothing was imported. Give the file as \`agent-relay export FILE\` wrote it, or convert it back to UTF-8.`
+          : `Cannot read ${file}: ${messageOf(error)}`,
+      ),
+  })
+
 export const importJournal = (source: Source, file: string): Effect.Effect<{ imported: number }, Failure> => {
   const progress = makeProgress()
-  const lines = Stream.fromAsyncIterable(
-    { [Symbol.asyncIterator]: () => createReadStream(file)[Symbol.asyncIterator]() as AsyncIterator<Uint8Array> },
-    (error) => refuse("invalid_input", `Cannot read ${file}: ${messageOf(error)}`),
-  ).pipe(Stream.decodeText(), Stream.splitLines)
+  const lines = Stream.splitLines(textOf(file))
   return Effect.map(
     visitingSource(
       source,

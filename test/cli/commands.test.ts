@@ -129,6 +129,11 @@ describe("the command line", () => {
       "unanswered",
       "waiting",
     ])
+    writeFileSync(archive, readFileSync(archive, "utf8").replace("waiting", "café"), "latin1")
+    expect(await cli(["import", archive])).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("not valid UTF-8"),
+    })
 
     const bodies = async (query = "") => (await relay.bob("history", { query })).messages.map(({ body }) => body)
     expect(await bodies("needle")).toHaveLength(1)
