@@ -68,8 +68,9 @@ describe("agent-relay ui", () => {
     await messageRow(page, "Please review").waitFor()
     expect((await relay.bob("inbox")).messages).toMatchObject([{ from: "operator", body: "Please review" }])
 
-    const question = await relay.send("operator", "Which branch?")
+    const question = await relay.send("operator", "Which branch?\u202e")
     await button(page, "Reply").press("Enter")
+    expect(await page.locator(".replying").textContent()).toContain("Which branch?\\u202e")
     await page.locator("textarea:focus").fill("main")
     await page.keyboard.press("Control+Enter")
     expect(await relay.replyTo(question.id)).toMatchObject({ body: "main" })

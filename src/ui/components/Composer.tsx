@@ -10,7 +10,7 @@ import {
 } from "react"
 import type { Kind, Message, Mode } from "../../services/Message.ts"
 import { useSession } from "../session.ts"
-import { useText } from "../text/index.ts"
+import { revealed, useText } from "../text/index.ts"
 import { Icon } from "./Icon.tsx"
 import { nameOf } from "./MemberName.tsx"
 
@@ -73,7 +73,7 @@ export const Composer = ({
       {replyTo && (
         <p className="replying hint">
           <span>
-            {text.replyingTo} “{replyTo.body.slice(0, 200)}”
+            {text.replyingTo} “{revealed(replyTo.body.slice(0, 200))}”
           </span>
           <button type="button" className="quiet" aria-label={text.dropReply} onClick={() => onAddress({ to })}>
             <Icon name="close" />
