@@ -1,15 +1,11 @@
 import * as NodeRuntime from "@effect/platform-node/NodeRuntime"
 import * as NodeServices from "@effect/platform-node/NodeServices"
-import * as Cause from "effect/Cause"
-import * as CliError from "effect/cli/CliError"
 import * as Command from "effect/cli/Command"
 import * as Effect from "effect/Effect"
-import * as Exit from "effect/Exit"
-import { printable } from "../programs/table.ts"
-import { messageOf, RelayError } from "../services/Errors.ts"
 import { VERSION } from "../services/version.ts"
 import { lazily } from "./access.ts"
 import { auditCommands } from "./auditCommands.ts"
+import { exitCodeOf, untilStopped } from "./exit.ts"
 import { givenHome, text } from "./flags.ts"
 import { journalCommands } from "./journalCommands.ts"
 import { mailCommands } from "./mailCommands.ts"
@@ -31,22 +27,8 @@ const serve = Command.make(
     lazily(
       () => import("./serve.ts"),
       (module) => module.serve(options),
-    ),
+    ).pipe(untilStopped),
 ).pipe(Command.withDescription("Run the relay without DSH"))
-
-/** Every failure ends as one line, and being asked to stop is how `serve` and `tail` end well. */
-const exitCodeOf = (exit: Exit.Exit<unknown, unknown>): number => {
-  if (Exit.isSuccess(exit) || Cause.hasInterruptsOnly(exit.cause)) return Number(process.exitCode ?? 0)
-  const error = Cause.squash(exit.cause)
-  // The parser has already printed its complaint.
-  if (CliError.isCliError(error)) return error._tag === "ShowHelp" && error.errors.length === 0 ? 0 : 2
-  const candidates =
-    error instanceof RelayError && error.candidates?.length
-      ? ` Candidates: ${error.candidates.map(({ id }) => id).join(", ")}`
-      : ""
-  console.error(printable(`agent-relay: ${messageOf(error).replace(/\s*\n\s*/g, " ")}${candidates}`))
-  return 1
-}
 
 // A reader that has had enough, such as `head`, is no failure.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => process.exit(error.code === "EPIPE" ? 0 : 1))

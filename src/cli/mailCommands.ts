@@ -7,6 +7,7 @@ import { MAX_BODY_BYTES } from "../services/limits.ts"
 import { messageOf, refuse, type RelayError } from "../services/Errors.ts"
 import { Kind, type Message, Mode, State } from "../services/Message.ts"
 import { lazily, onBridge, onJournal } from "./access.ts"
+import { untilStopped } from "./exit.ts"
 import { home, json, optional, text, toggle, tokenFile } from "./flags.ts"
 import { show } from "./output.ts"
 
@@ -131,7 +132,7 @@ const tail = Command.make("tail", { home, json }, (options) =>
   lazily(
     () => import("./tail.ts"),
     (module) => module.tail(options.home, options.json ? JSON.stringify : letter),
-  ),
+  ).pipe(untilStopped),
 ).pipe(Command.withDescription("Print the latest mail, then follow new mail"))
 
 const discard = Command.make(

@@ -6,6 +6,9 @@ export const print = (text: string): void => void process.stdout.write(`${printa
 export const show = <A>(asJson: boolean, value: A, forPeople: (value: A) => string): void =>
   print(asJson ? JSON.stringify(value, null, 2) : forPeople(value))
 
+export const complain = (problem: string): void =>
+  console.error(printable(`agent-relay: ${problem.replace(/\s*\n\s*/g, " ")}`))
+
 const PROGRESS_SPACING_MS = 500
 
 /** Reports long work on stderr, and says nothing about work that is over quickly. */

@@ -18,7 +18,13 @@ async function running() {
     expect(code, stderr).toBe(0)
     return stdout
   }
-  return { ...relay, run, text, json: async (...args: string[]) => JSON.parse(await text(...args, "--json")) }
+  const start = async (...args: string[]) => {
+    const options = { cwd: relay.home, env: {} }
+    const child = await startChild(process.execPath, [builtFile("cli.mjs"), ...args, "--home", relay.home], options)
+    onTestFinished(() => child.stop("SIGKILL").then(() => {}))
+    return child
+  }
+  return { ...relay, run, start, text, json: async (...args: string[]) => JSON.parse(await text(...args, "--json")) }
 }
 
 describe("the command line", () => {
@@ -43,6 +49,9 @@ describe("the command line", () => {
     const [task] = (await relay.bob("inbox", { waitMs: 30_000 })).messages
     await cli(["send", "operator", "Yes.", "--reply-to", task.id, "--home", relay.home], asBob)
     expect(await asking).toBe("Yes.\n")
+    const impatient = await relay.start("ask", "bob", "Soon?")
+    await relay.bob("inbox", { waitMs: 30_000 })
+    expect([(await impatient.stop()).code, impatient.stderr()]).toEqual([130, expect.stringContaining("interrupted")])
     expect(await relay.run("ask", "bob", "Still?", "--timeout-ms", "0")).toMatchObject({
       code: 1,
       stderr: expect.stringMatching(/^agent-relay: \w+ is pending.*\n$/),
@@ -58,7 +67,7 @@ describe("the command line", () => {
     const relay = await running()
     const body = "\u001b]0;title\u0007\u009b2J\r\u202eevil 世界"
     const { id } = await relay.send("bob", body)
-    await relay.stop()
+    expect(await relay.stop()).toMatchObject({ code: 0 })
     expect(await relay.json("states")).toMatchObject({ queued: 1, accepted: 0 })
     expect((await relay.json("members")).members.map((member) => member.id)).toContain("bob")
     expect((await relay.json("messages", "--state", "queued", "--query", "世界")).messages).toMatchObject([
@@ -155,11 +164,7 @@ describe("the command line", () => {
   it("follows new mail, tries the companion, and prints curl commands that work", async () => {
     const relay = await running()
     await relay.send("bob", "earlier")
-    const tail = await startChild(process.execPath, [builtFile("cli.mjs"), "tail", "--home", relay.home], {
-      cwd: relay.home,
-      env: {},
-    })
-    onTestFinished(() => tail.stop("SIGKILL").then(() => {}))
+    const tail = await relay.start("tail")
     await tail.waitForStdout("the backlog", /earlier/)
     await relay.send("bob", "later")
     await tail.waitForStdout("new mail", /earlier[^]*later/)
