@@ -9,6 +9,7 @@ import { exitCodeOf, untilStopped } from "./exit.ts"
 import { givenHome, text } from "./flags.ts"
 import { journalCommands } from "./journalCommands.ts"
 import { mailCommands } from "./mailCommands.ts"
+import { onStdoutError } from "./output.ts"
 import { setupCommands } from "./setup/commands.ts"
 import { teamCommands } from "./teamCommands.ts"
 import { toolCommands } from "./toolCommands.ts"
@@ -30,8 +31,7 @@ const serve = Command.make(
     ).pipe(untilStopped),
 ).pipe(Command.withDescription("Run the relay without DSH"))
 
-// A reader that has had enough, such as `head`, is no failure.
-process.stdout.on("error", (error: NodeJS.ErrnoException) => process.exit(error.code === "EPIPE" ? 0 : 1))
+process.stdout.on("error", onStdoutError)
 
 Command.make("agent-relay").pipe(
   Command.withDescription("Durable messages between DeepSeek Harness sessions, Codex threads and MCP clients"),

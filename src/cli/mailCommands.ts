@@ -9,7 +9,8 @@ import { Kind, type Message, Mode, State } from "../services/Message.ts"
 import { lazily, onBridge, onJournal } from "./access.ts"
 import { untilStopped } from "./exit.ts"
 import { home, json, optional, text, toggle, tokenFile } from "./flags.ts"
-import { show } from "./output.ts"
+import { printInbox } from "./inbox.ts"
+import { printSurely, render, show } from "./output.ts"
 
 const asMember = { home, json, tokenFile }
 const to = Argument.String("to").pipe(Argument.withDescription("A member's id, alias or title"))
@@ -89,7 +90,11 @@ const ask = Command.make(
   },
   Effect.fnUntraced(function* ({ home, json, tokenFile, words, ...params }) {
     const result = yield* onBridge({ home, tokenFile }, "ask", { ...params, body: yield* bodyOf(words) })
-    if (json || result.outcome === "answered") return show(json, result, ({ answer = "" }) => answer)
+    if (json || result.outcome === "answered") {
+      return yield* Effect.mapError(printSurely(render(json, result, ({ answer = "" }) => answer)), ({ message }) =>
+        refuse("unavailable", `${message} For the answer, see \`agent-relay messages --json --task-id ${result.id}\`.`),
+      )
+    }
     return yield* refuse(
       "unavailable",
       `${result.id} ${result.outcome === "pending" ? "is pending" : "failed"}. ${result.reason}`,
@@ -101,8 +106,8 @@ const inbox = Command.make(
   "inbox",
   { ...asMember, limit, requestId, waitMs: optional(Flag.Int("wait-ms"), "How long to wait if there is no mail") },
   ({ home, json, tokenFile, ...params }) =>
-    Effect.map(onBridge({ home, tokenFile }, "inbox", params), (result) =>
-      show(json, result, ({ messages }) => messages.map(letter).join("\n\n") || "No mail."),
+    printInbox({ home, tokenFile }, params, (result) =>
+      render(json, result, ({ messages }) => messages.map(letter).join("\n\n") || "No mail."),
     ),
 ).pipe(Command.withDescription("Take waiting mail"))
 

@@ -125,7 +125,7 @@ export interface Mailboxes {
   /** Settles the messages that match and are in state `from`. Gives their number. */
   readonly settle: (
     which: {
-      readonly from: "queued" | "uncertain"
+      readonly from: "queued" | "uncertain" | "accepted"
       readonly ids?: ReadonlyArray<string> | undefined
       /** Mail to this member or from it, except an outcome or a notice that it owes. */
       readonly party?: MemberKey | undefined

@@ -27,6 +27,13 @@ async function running() {
   return { ...relay, run, start, text, json: async (...args: string[]) => JSON.parse(await text(...args, "--json")) }
 }
 
+/** As an editor on Windows saves it. */
+function tokenFileOf(member: string) {
+  const file = join(scratchDir(), "token")
+  writeFileSync(file, `\ufeff${tokenOf(member)}\r\n`)
+  return file
+}
+
 describe("the command line", () => {
   it("sends stdin as it is, and refuses what is too long or is not text", async () => {
     const relay = await running()
@@ -41,6 +48,9 @@ describe("the command line", () => {
     const relay = await running()
     expect(await relay.text("send", "bob", "hello", "there")).toMatch(/to bob: queued/)
     const asBob = { AGENT_RELAY_TOKEN: tokenOf("bob") }
+    const unheard = await relay.start("inbox", "--token-file", tokenFileOf("bob"))
+    unheard.pipes.stdout.destroy()
+    expect([(await unheard.exited).code, unheard.stderr()]).toEqual([1, expect.stringContaining("No mail was taken")])
     expect((await cli(["inbox", "--home", relay.home], asBob)).stdout).toMatch(
       /operator → bob message \w+\n {2}hello there/,
     )
@@ -178,12 +188,10 @@ describe("the command line", () => {
     })
     const { commands } = await relay.json("curl")
     expect(commands.join()).not.toContain(relay.operatorToken)
-    const tokenFile = join(scratchDir(), "bob.token")
-    writeFileSync(tokenFile, `\ufeff${tokenOf("bob")}\r\n`)
     const env = { PATH: process.env.PATH, http_proxy: `http://127.0.0.1:${await freePort()}` }
     const selfOf = (command: string) =>
       JSON.parse(execFileSync("sh", ["-c", command], { encoding: "utf8", env })).result?.self
-    const asBob = (await relay.json("curl", "--token-file", tokenFile)).commands[0]
+    const asBob = (await relay.json("curl", "--token-file", tokenFileOf("bob"))).commands[0]
     const fromServe = /Try it +(.*)/.exec(relay.output())?.[1]
     expect([commands[0], fromServe, asBob].map(selfOf)).toEqual(["operator", "operator", "bob"])
   })

@@ -2,6 +2,7 @@
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import { randomUUID } from "node:crypto"
+import { Journal } from "../../src/services/Journal.ts"
 import { TestRelay } from "../../src/testing.ts"
 import { type Cast, messageNow, sendOne } from "./scenario.ts"
 
@@ -33,6 +34,9 @@ export const tour = Effect.fnUntraced(function* ({ alice, bob, operator }: Cast,
   yield* bob.send({ to: "alice", body: "Yes", kind: "complete" })
   const { id: taskId } = yield* Fiber.join(asking)
 
+  const unprinted = yield* sendOne(alice, { to: "bob", body: "Put back" })
+  yield* bob.inbox({})
+  yield* (yield* Journal).mail.settle({ from: "accepted", ids: [unprinted.id] }, { state: "queued" })
   yield* alice.cancel({ id: (yield* sendOne(alice, { to: "bob", body: "Never mind", kind: "task" })).id })
   yield* alice.discard({ ids: [(yield* sendOne(alice, { to: "bob", body: "Oops" })).id] })
   const brief = yield* sendOne(alice, { to: "bob", body: "Brief", ttlMs: 1 })
