@@ -9,6 +9,7 @@ import { exitCodeOf, untilStopped } from "./exit.ts"
 import { givenHome, text } from "./flags.ts"
 import { journalCommands } from "./journalCommands.ts"
 import { mailCommands } from "./mailCommands.ts"
+import { sendingOrFailing } from "./messageText.ts"
 import { onStdoutError } from "./output.ts"
 import { setupCommands } from "./setup/commands.ts"
 import { teamCommands } from "./teamCommands.ts"
@@ -44,6 +45,7 @@ Command.make("agent-relay").pipe(
     { group: "Other clients", commands: toolCommands },
   ]),
   Command.run({ version: VERSION }),
+  sendingOrFailing,
   Effect.provide(NodeServices.layer),
   NodeRuntime.runMain({ disableErrorReporting: true, teardown: (exit, onExit) => onExit(exitCodeOf(exit)) }),
 )

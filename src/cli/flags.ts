@@ -8,8 +8,9 @@ export const optional = <A>(flag: Flag.Flag<A>, description: string): Flag.Flag<
 export const text = (name: string, description: string): Flag.Flag<string | undefined> =>
   optional(Flag.String(name), description)
 
+/** It takes a value only after `=`. Otherwise it would swallow a next word such as "no" or "1". */
 export const toggle = (name: string, description: string): Flag.Flag<boolean> =>
-  Flag.Boolean(name).pipe(Flag.withDescription(description), Flag.withDefault(false))
+  Flag.Boolean(name).pipe(Flag.withOptionalValue("true"), Flag.withDescription(description), Flag.withDefault(false))
 
 /** `--home` as it was given. */
 export const givenHome = text("home", "The relay's home (default: $DSH_HOME/agent-relay)")

@@ -3,47 +3,21 @@ import * as Command from "effect/cli/Command"
 import * as Flag from "effect/cli/Flag"
 import * as Effect from "effect/Effect"
 import { messageTable } from "../programs/listings.ts"
-import { MAX_BODY_BYTES } from "../services/limits.ts"
-import { messageOf, refuse, type RelayError } from "../services/Errors.ts"
+import { refuse } from "../services/Errors.ts"
 import { Kind, type Message, Mode, State } from "../services/Message.ts"
 import { lazily, onBridge, onJournal } from "./access.ts"
 import { untilStopped } from "./exit.ts"
 import { home, json, optional, text, toggle, tokenFile } from "./flags.ts"
 import { printInbox } from "./inbox.ts"
+import { bodyOf, words } from "./messageText.ts"
 import { printSurely, render, show } from "./output.ts"
 
 const asMember = { home, json, tokenFile }
 const to = Argument.String("to").pipe(Argument.withDescription("A member's id, alias or title"))
-const words = Argument.String("text").pipe(
-  Argument.withDescription("The message, or - to read it from stdin"),
-  Argument.atLeast(1),
-)
 const ids = Argument.String("id").pipe(Argument.withDescription("A message's id"))
 const limit = optional(Flag.Int("limit"), "At most this many")
 const reason = text("reason", "Why, for the record")
 const requestId = text("request-id", "Repeat it to retry safely")
-
-const readStdin = async (): Promise<string> => {
-  const chunks: Array<Buffer> = []
-  let bytes = 0
-  for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
-    if ((bytes += chunk.length) > MAX_BODY_BYTES) throw new Error(`it has more than ${MAX_BODY_BYTES} bytes`)
-    chunks.push(chunk)
-  }
-  return new TextDecoder("utf-8", { fatal: true }).decode(Buffer.concat(chunks))
-}
-
-const bodyOf = (given: ReadonlyArray<string>): Effect.Effect<string, RelayError> =>
-  given.join(" ") === "-"
-    ? Effect.tryPromise({
-        try: readStdin,
-        catch: (error) =>
-          refuse(
-            "invalid_input",
-            `Cannot send stdin as UTF-8 text: ${messageOf(error)}. Put it in a file, and send its path.`,
-          ),
-      })
-    : Effect.succeed(given.join(" "))
 
 /** The body is indented, so that it cannot pass for another message's heading. */
 export const letter = ({ id, from, to, kind, createdAt, replyTo, body }: Message): string =>

@@ -46,13 +46,17 @@ describe("the command line", () => {
 
   it("sends, asks and reads as the operator or as a member", async () => {
     const relay = await running()
-    expect(await relay.text("send", "bob", "hello", "there")).toMatch(/to bob: queued/)
+    const send = (words: string) => cli(["send", "--home", relay.home, "bob", ...words.split(" ")])
+    for (const words of ["some words -h", "which --version", "say --json no", "now try --mode quiet"]) {
+      expect(await send(words)).toMatchObject({ code: 2, stderr: expect.stringContaining("Nothing was sent") })
+    }
+    expect((await send("-- hello there -h")).stdout).toMatch(/to bob: queued/)
     const asBob = { AGENT_RELAY_TOKEN: tokenOf("bob") }
     const unheard = await relay.start("inbox", "--token-file", tokenFileOf("bob"))
     unheard.pipes.stdout.destroy()
     expect([(await unheard.exited).code, unheard.stderr()]).toEqual([1, expect.stringContaining("No mail was taken")])
     expect((await cli(["inbox", "--home", relay.home], asBob)).stdout).toMatch(
-      /operator → bob message \w+\n {2}hello there/,
+      /operator → bob message \w+\n {2}hello there -h\n$/,
     )
 
     const asking = relay.text("ask", "bob", "Ready?")
