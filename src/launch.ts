@@ -30,7 +30,8 @@ const readCache = (file: string, stamp: Buffer): Buffer | undefined => {
 const writeCache = (file: string, bytes: () => Buffer): void => {
   const draft = `${file}.${process.pid}`
   try {
-    fs.mkdirSync(path.dirname(file), { recursive: true })
+    // Not recursive: `uninstall` may have just removed the package that it runs from.
+    if (!fs.existsSync(path.dirname(file))) fs.mkdirSync(path.dirname(file))
     fs.writeFileSync(draft, bytes(), { flush: true })
     fs.renameSync(draft, file)
   } catch {}
