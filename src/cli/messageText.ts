@@ -3,7 +3,7 @@ import * as CliConfig from "effect/cli/CliConfig"
 import * as CliError from "effect/cli/CliError"
 import * as GlobalFlag from "effect/cli/GlobalFlag"
 import * as Effect from "effect/Effect"
-import { isDeepStrictEqual, parseArgs } from "node:util"
+import { parseArgs } from "node:util"
 import { messageOf, refuse, type RelayError } from "../services/Errors.ts"
 import { MAX_BODY_BYTES } from "../services/limits.ts"
 import { complain } from "./output.ts"
@@ -27,8 +27,9 @@ const readStdin = async (): Promise<string> => {
 
 export const bodyOf = (given: ReadonlyArray<string>): Effect.Effect<string, RelayError | CliError.UserError> => {
   // The parser takes flags from anywhere, so it would silently cut them out of a sentence.
-  if (given.length > 1 && !isDeepStrictEqual(process.argv.slice(-given.length), given)) {
-    const cause = "A flag stands among or after the words of the text, and may be a part of it."
+  const isUnbroken = process.argv.some((_, start) => given.every((word, at) => process.argv[start + at] === word))
+  if (given.length > 1 && !isUnbroken) {
+    const cause = "A flag stands among the words of the text, and may be a part of it."
     return Effect.fail(new CliError.UserError({ cause, userMessage: cause }))
   }
   if (given.join(" ") !== "-") return Effect.succeed(given.join(" "))

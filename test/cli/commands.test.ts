@@ -47,9 +47,11 @@ describe("the command line", () => {
   it("sends, asks and reads as the operator or as a member", async () => {
     const relay = await running()
     const send = (words: string) => cli(["send", "--home", relay.home, "bob", ...words.split(" ")])
-    for (const words of ["some words -h", "which --version", "say --json no", "now try --mode quiet"]) {
+    for (const words of ["some words -h", "which --version", "say --json no", "try --mode quiet now"]) {
       expect(await send(words)).toMatchObject({ code: 2, stderr: expect.stringContaining("Nothing was sent") })
     }
+    const trailing = await relay.json("send", "alice", "two", "words", "--mode", "quiet")
+    expect((await relay.alice("inbox")).messages).toMatchObject([{ id: trailing.id, body: "two words", mode: "quiet" }])
     expect((await send("-- hello there -h")).stdout).toMatch(/to bob: queued/)
     const asBob = { AGENT_RELAY_TOKEN: tokenOf("bob") }
     const unheard = await relay.start("inbox", "--token-file", tokenFileOf("bob"))
@@ -182,6 +184,10 @@ describe("the command line", () => {
     await tail.waitForStdout("the backlog", /earlier/)
     await relay.send("bob", "later")
     await tail.waitForStdout("new mail", /earlier[^]*later/)
+    await relay.bob("inbox")
+    expect(await relay.json("prune", "--older-than", "0s")).toEqual({ pruned: 2 })
+    await relay.send("bob", "after the prune")
+    await tail.waitForStdout("mail whose number was used before", /after the prune/)
     expect(await tail.stop("SIGINT")).toMatchObject({ code: 0 })
 
     expect(await relay.text("mcp")).toMatch(/relay_ask/)
