@@ -132,6 +132,21 @@ describe("apply_patch", () => {
     expect([readdirSync(dir), statSync(join(dir, "bin/run")).mode & 0o777]).toEqual([["bin", "target"], 0o755])
   })
 
+  it.each([
+    "*** Delete File: link\n*** Add File: link\n+x",
+    "*** Add File: link\n+x\n*** Delete File: ./link",
+    "*** Update File: link\n*** Move to: old\n@@\n kept\n*** Add File: link\n+x",
+    "*** Delete File: link\n*** Update File: real/f\n*** Move to: link\n@@\n+x",
+    "*** Delete File: door\n*** Add File: door/f\n+x",
+    "*** Delete File: real/f\n*** Add File: real/f/main\n+x",
+  ])("refuses a path through what the same patch removes: %j", async (body) => {
+    const { dir, apply } = await workspace({ "real/f": "kept\n" }, "danger-full-access")
+    symlinkSync("real/f", join(dir, "link"))
+    symlinkSync("real", join(dir, "door"))
+    await expect(apply(wrap(body))).rejects.toThrow(/nothing was changed.*Remove it in one patch/)
+    expect(readFileSync(join(dir, "link"), "utf8")).toBe("kept\n")
+  })
+
   it("keeps writes, deletes and moves inside the sandbox, unless a person approves", async () => {
     // The sandbox always lets the temporary directory be written, so the outside lies elsewhere.
     const outside = mkdtempSync("/var/tmp/relay-test-")

@@ -4,7 +4,7 @@ import { messageOf } from "../../../services/Errors.ts"
 import type { DshContext, ToolExecution } from "../../dsh.ts"
 import { commit, PartlyApplied } from "./commit.ts"
 import { patchHost } from "./host.ts"
-import { type Operation, parsePatch } from "./parse.ts"
+import { type Operation, parsePatch, pathsOf } from "./parse.ts"
 import { planPatch, type Step } from "./plan.ts"
 
 const marks = { add: "A", update: "M", delete: "D" } as const
@@ -14,9 +14,7 @@ const summaryOf = (operations: ReadonlyArray<Operation>): string =>
     .flatMap(([kind, mark]) =>
       operations
         .filter((operation) => operation.kind === kind)
-        .map(
-          (operation) => `${mark} ${(operation.kind === "update" ? operation.moveTo : undefined) ?? operation.path}\n`,
-        ),
+        .map((operation) => `${mark} ${pathsOf(operation).at(-1)}\n`),
     )
     .join("")
 
@@ -85,5 +83,5 @@ export const applyPatchText = async (
 
 const isOutside = (patch: string, directory: string, workspace: string): boolean =>
   parsePatch(patch)
-    .flatMap((operation) => [operation.path, (operation.kind === "update" && operation.moveTo) || operation.path])
+    .flatMap(pathsOf)
     .some((path) => !resolve(directory, path).startsWith(workspace + sep))

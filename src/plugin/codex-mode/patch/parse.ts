@@ -93,3 +93,7 @@ export const parsePatch = (patch: string): Array<Operation> => {
   }
   return operations
 }
+
+/** An operation's file, and then its destination if it is a move. */
+export const pathsOf = (operation: Operation): Array<string> =>
+  operation.kind === "update" && operation.moveTo !== undefined ? [operation.path, operation.moveTo] : [operation.path]

@@ -2,6 +2,7 @@ import { isUtf8 } from "node:buffer"
 import { basename, dirname, join, resolve } from "node:path"
 import type { FileSystem, Target } from "./host.ts"
 import { type Operation, PatchError } from "./parse.ts"
+import { refuseRemovedPaths } from "./removedPaths.ts"
 import { updated } from "./update.ts"
 
 /** Under the longest string that Node can hold, which is what the host's write takes. */
@@ -31,6 +32,7 @@ export const planPatch = async (
   cwd: string,
   operations: ReadonlyArray<Operation>,
 ): Promise<Array<Step>> => {
+  await refuseRemovedPaths(fs, cwd, operations)
   const claimed = new Set<string>()
   const claim = (key: string, path: string): void => {
     if (claimed.has(key)) throw new PatchError(`The patch has two operations on ${path}. Merge them into one.`)
