@@ -132,6 +132,22 @@ describe("apply_patch", () => {
     expect([readdirSync(dir), statSync(join(dir, "bin/run")).mode & 0o777]).toEqual([["bin", "target"], 0o755])
   })
 
+  it("gives a new file the umask's mode, and a file moved over another its own, unless the patch fails", async () => {
+    const umask = process.umask(0o027)
+    onTestFinished(() => void process.umask(umask))
+    const { dir, apply } = await workspace({ "run.sh": "one\n", old: "old\n" })
+    chmodSync(join(dir, "run.sh"), 0o755)
+    const modes = () =>
+      Object.fromEntries(readdirSync(dir).map((name) => [name, statSync(join(dir, name)).mode & 0o777]))
+    const body = "*** Update File: run.sh\n*** Move to: old\n@@\n one\n*** Add File: new\n+x"
+    await expect(apply(wrap(`${body}\n*** Add File: new/inside\n+x`))).rejects.toThrow(
+      /failed, and nothing was changed/,
+    )
+    expect([modes(), filesIn(dir).old]).toEqual([{ "run.sh": 0o755, old: 0o640 }, "old\n"])
+    await apply(wrap(body))
+    expect(modes()).toEqual({ old: 0o755, new: 0o640 })
+  })
+
   it.each([
     "*** Delete File: link\n*** Add File: link\n+x",
     "*** Add File: link\n+x\n*** Delete File: ./link",

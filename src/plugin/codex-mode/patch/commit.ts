@@ -17,8 +17,19 @@ interface Done {
   readonly finish?: () => Promise<unknown>
 }
 
+const scratchIn = (directory: string): string => join(directory, `.apply-patch-${randomUUID()}`)
+
+const modeOf = async (file: string): Promise<number> => (await stat(file)).mode & 0o777
+
 const missingAncestors = (file: string): Array<string> =>
   existsSync(dirname(file)) ? [] : [dirname(file), ...missingAncestors(dirname(file))]
+
+/** What the umask, or a default ACL, gives a new file here. Node's call that reads the umask also clears it briefly. */
+async function newFileMode(directory: string): Promise<number> {
+  const probe = scratchIn(directory)
+  await writeFile(probe, "", { flag: "wx" })
+  return modeOf(probe).finally(() => rm(probe))
+}
 
 /**
  * Carries out every step or none. Gives each written file's new version.
@@ -38,7 +49,7 @@ export const commit = async (
    * neighbour of the file instead, which shows that its sandbox lets that directory change.
    */
   const withNeighbour = async (file: string, use: (neighbour: string) => Promise<void>): Promise<string> => {
-    const neighbour = join(dirname(file), `.apply-patch-${randomUUID()}`)
+    const neighbour = scratchIn(dirname(file))
     const target = await fs.resolve(neighbour, { cwd: dirname(file) })
     await fs.writeText(target, "", { kind: "createIfAbsent" }, signal, policy).catch((error: Error) => {
       throw Object.assign(error, { message: error.message.replace(neighbour, file) })
@@ -86,13 +97,22 @@ export const commit = async (
       ? replaceBytes(target, pieces, before.version)
       : fs.writeText(target, Buffer.concat(pieces).toString(), intent, signal, policy))
     versions.set(step, version)
-    const restore = (bytes: Buffer): Promise<unknown> =>
-      fs.writeText(target, bytes.toString(), { kind: "replaceIfVersion", version }, undefined, policy)
-    done.push({ path, undo: () => (before ? restore(before.bytes) : rm(file)) })
-    if (movedFrom && !before) {
-      await chmod(file, (await stat(fs.processPath(movedFrom))).mode & 0o777)
-      versions.set(step, (await fs.stat(target))?.version ?? version)
+    let replacedMode: number | undefined
+    const restore = async (bytes: Buffer): Promise<void> => {
+      const untouched = { kind: "replaceIfVersion", version: versions.get(step) ?? version } as const
+      await fs.writeText(target, bytes.toString(), untouched, undefined, policy)
+      if (replacedMode !== undefined) await chmod(file, replacedMode)
     }
+    done.push({ path, undo: () => (before ? restore(before.bytes) : rm(file)) })
+    if ((before && !movedFrom) || !existsSync(file)) return
+
+    // The host makes a new file private, and gives a replaced one the mode that it had.
+    const given = await modeOf(file)
+    const wanted = await (movedFrom ? modeOf(fs.processPath(movedFrom)) : newFileMode(dirname(file)))
+    if (wanted === given) return
+    await chmod(file, wanted)
+    replacedMode = given
+    versions.set(step, (await fs.stat(target))?.version ?? version)
   }
 
   const remove = async ({ path, entry }: Extract<Step, { kind: "remove" }>): Promise<void> => {
