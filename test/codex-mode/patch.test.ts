@@ -67,6 +67,10 @@ describe("apply_patch", () => {
 
   it.each([
     ["keeps a BOM, and matches past it", "\uFEFFone\ntwo\n", "@@\n-one\n+ONE", "\uFEFFONE\ntwo\n"],
+    ["keeps a quoted BOM first", "\uFEFFone\ntwo\n", "@@\n+0\n \uFEFFone\n-two\n+2", "\uFEFF0\none\n2\n"],
+    ["takes a BOM in an anchor", "\uFEFFone\ntwo\n", "@@ \uFEFFone\n-two\n+2", "\uFEFFone\n2\n"],
+    ["does not double a quoted BOM", "\uFEFFone\n", "@@\n-\uFEFFone\n+\uFEFFONE", "\uFEFFONE\n"],
+    ["removes a BOM when told to", "\uFEFFone\n", "@@\n-\uFEFFone\n+one", "one\n"],
     ["inserts after an anchor", "one\ntwo\n", "@@ one\n+between", "one\nbetween\ntwo\n"],
     ["appends with no anchor", "one\ntwo", "@@\n+three", "one\ntwo\nthree\n"],
     ["leaves a missing last newline alone", "one\ntwo", "@@\n-one\n+ONE\n two", "ONE\ntwo"],

@@ -66,20 +66,27 @@ const locate = (file: Buffer, path: string, chunks: ReadonlyArray<Chunk>): Array
   return [...inPlace, ...appended]
 }
 
+/** A model that has read the file with a command has seen its BOM, and may quote it with the first line. */
+const quotesBom = ([first]: ReadonlyArray<Chunk>): boolean =>
+  (first?.anchor ?? oldLines(first?.edits ?? [])[0] ?? "").startsWith("\uFEFF")
+
 /** The updated file, as slices of the original and the new lines between them. */
 export const updated = (original: Buffer, path: string, chunks: ReadonlyArray<Chunk>): Array<Buffer> => {
   const bom = original.subarray(0, original.subarray(0, BOM.length).equals(BOM) ? BOM.length : 0)
   const file = original.subarray(bom.length)
   const first = lineAt(file, 0)
   const ending = file.toString("latin1", first.end, first.next) || "\n"
-  const pieces = [bom]
+  const quoted = quotesBom(chunks) ? bom.length : 0
+  const splices = locate(quoted > 0 ? original : file, path, chunks)
+  // Where a quoted BOM goes with its line, the added lines decide whether the file has one.
+  const pieces = splices.some(({ start, end }) => start < quoted && end > start) ? [] : [bom]
   let offset = 0
-  for (const { start, end, added } of locate(file, path, chunks)) {
-    const kept = file.subarray(offset, start)
+  for (const { start, end, added } of splices) {
+    const kept = file.subarray(offset, Math.max(0, start - quoted))
     // A last line with no break gets one only when something now follows it.
     const lacksBreak = kept.length > 0 && !endsWithBreak(kept)
     pieces.push(kept, Buffer.from((lacksBreak ? ending : "") + added.map((text) => text + ending).join("")))
-    offset = end
+    offset = Math.max(0, end - quoted)
   }
   return [...pieces, file.subarray(offset)]
 }
