@@ -106,6 +106,15 @@ test("the sandbox denies, and only an approval lifts it", async () => {
   expect(await escalate("allowed-once")).toEqual([expect.stringContaining("exited with code 0"), true])
 })
 
+test("a command takes only Ctrl-C once its session has less access than at its start", async () => {
+  const lowered = await dsh.open("Lowered")
+  const id = await start("read line; touch typed", { tty: true }, lowered)
+  await dsh.host().command(lowered.nativeId, "/permission read-only")
+  expect(await write(id, "go\n", lowered)).toContain("started under workspace-write, and the session is now read-only")
+  expect(await write(id, "\u0003", lowered)).toContain("exited with code 130")
+  expect(existsSync(join(dsh.cwd, "typed"))).toBe(false)
+})
+
 test("past DSH's limit on jobs a command still runs, and job_kill ends one that is a job", async () => {
   const busy = await dsh.open("Busy")
   onTestFinished(() => busy.archive().then(() => {}))

@@ -1,7 +1,7 @@
 import { StringDecoder } from "node:string_decoder"
 import { setTimeout as sleep } from "node:timers/promises"
 import type { Agent, DshContext } from "../../dsh.ts"
-import { startChild } from "./child.ts"
+import { CTRL_C, startChild } from "./child.ts"
 import { formatChunk, truncate, withNote } from "./format.ts"
 import { type Job, required, startJob } from "./host.ts"
 import type { Launch } from "./launch.ts"
@@ -37,7 +37,9 @@ export async function startCommand(ctx: DshContext, sessionId: number, launch: L
       return exitCode !== undefined
     },
     async write(chars) {
-      if (exitCode === undefined) await child.write(chars)
+      if (exitCode !== undefined) return
+      if (chars !== CTRL_C) launch.checkAccess()
+      await child.write(chars)
     },
     async wait(ms, signal) {
       if (job) return job.wait(ms, signal)

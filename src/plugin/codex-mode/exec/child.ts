@@ -5,7 +5,7 @@ import { messageOf } from "../../../services/Errors.ts"
 import { type PipeHandle, type Services, signalGroup, type TerminalHandle } from "./host.ts"
 import type { Launch } from "./launch.ts"
 
-const CTRL_C = "\u0003"
+export const CTRL_C = "\u0003"
 
 /** A command on pipes or on a terminal. */
 export interface Child {

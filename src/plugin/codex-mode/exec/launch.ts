@@ -1,5 +1,6 @@
 import { stat } from "node:fs/promises"
 import { resolve } from "node:path"
+import { accessLevels } from "../../../services/Member.ts"
 import type { Agent, DshContext, ToolExecution } from "../../dsh.ts"
 import { type Confined, type Policy, required, service, type SpawnSpec } from "./host.ts"
 import type { ExecParameters } from "./parameters.ts"
@@ -28,6 +29,8 @@ export interface Launch {
   readonly tty: boolean
   /** A note for the model, if a failed command's output reads like a refusal by the sandbox. */
   readonly explainDenial: (output: string) => string | undefined
+  /** Throws if the session now has less access than it had at the launch, which the command keeps. */
+  readonly checkAccess: () => void
 }
 
 function defaultShell(): string {
@@ -68,7 +71,9 @@ async function askToEscalate(ctx: DshContext, execution: AgentExecution, args: E
 /** Settles where and how a command runs. It asks the user where that is needed, and starts nothing. */
 export async function prepareLaunch(ctx: DshContext, execution: AgentExecution, args: ExecParameters): Promise<Launch> {
   const { session } = execution.agent
-  const policy: Policy = service(ctx, "sandboxPolicy")?.resolve({ session }) ?? { mode: "danger-full-access" }
+  const currentPolicy = (): Policy =>
+    service(ctx, "sandboxPolicy")?.resolve({ session }) ?? { mode: "danger-full-access" }
+  const policy = currentPolicy()
   const cwd = resolve(policy.workspaceRoot ?? session.header.cwd ?? ".", args.workdir ?? ".")
   const found = await stat(cwd).catch(() => undefined)
   if (!found?.isDirectory()) throw new Error(`${cwd} is not a directory. Give a workdir that exists.`)
@@ -87,5 +92,12 @@ export async function prepareLaunch(ctx: DshContext, execution: AgentExecution, 
       confined.denialSignatures?.some((signature) => output.toLowerCase().includes(signature.toLowerCase()))
         ? `The ${policy.mode} sandbox may have denied this. If the access is needed, run it again with sandbox_permissions "require_escalated" and a justification.`
         : undefined,
+    checkAccess() {
+      const { mode } = currentPolicy()
+      if (accessLevels.indexOf(mode) >= accessLevels.indexOf(policy.mode)) return
+      throw new Error(
+        `Nothing was typed: the command started under ${policy.mode}, and the session is now ${mode}. End it with Ctrl-C or job_kill, and start it again.`,
+      )
+    },
   }
 }
