@@ -96,9 +96,15 @@ test("the sandbox denies, and only an approval lifts it", async () => {
   for (const tty of [false, true])
     expect(await exec("touch made", { tty }, confined)).toContain("sandbox may have denied")
   const escalate = async (answer: "rejected" | "allowed-once") => {
-    const result = exec("touch made", { sandbox_permissions: "require_escalated", justification: "Why." }, confined)
+    const result = exec(
+      "touch made",
+      { shell: "/bin/sh", tty: true, sandbox_permissions: "require_escalated", justification: "Why." },
+      confined,
+    )
     const frame = await browser.next("approval/requested")
-    expect(frame["reason"]).toBe("Why.\nTo run outside the sandbox: touch made")
+    expect(frame["reason"]).toBe(
+      "Why.\nTo run outside the sandbox, with the shell /bin/sh, on a terminal that the agent can type into: touch made",
+    )
     await dsh.host().answerApproval(frame, answer)
     return [await result, existsSync(join(dsh.cwd, "made"))]
   }

@@ -51,6 +51,18 @@ function shellArgv({ cmd, shell, login = true }: ExecParameters): Array<string> 
 const withMergedStreams = (argv: Array<string>): Array<string> =>
   process.platform === "win32" ? argv : ["/bin/sh", "-c", 'exec "$@" 2>&1', "sh", ...argv]
 
+/** Every argument that decides what runs. */
+const describe = ({ cmd, workdir, shell, tty }: ExecParameters): string =>
+  [
+    "To run outside the sandbox",
+    workdir && `, in ${workdir}`,
+    shell && `, with the shell ${shell}`,
+    tty && ", on a terminal that the agent can type into",
+    `: ${cmd}`,
+  ]
+    .filter(Boolean)
+    .join("")
+
 async function askToEscalate(ctx: DshContext, execution: AgentExecution, args: ExecParameters): Promise<void> {
   const justification = args.justification?.trim()
   if (!justification) throw new Error("require_escalated needs a justification: one sentence that tells the user why.")
@@ -60,7 +72,7 @@ async function askToEscalate(ctx: DshContext, execution: AgentExecution, args: E
     signal,
     ...(callId !== undefined && { callId }),
     toolName: "exec_command",
-    reason: `${justification}\nTo run outside the sandbox${args.workdir ? `, in ${args.workdir}` : ""}: ${args.cmd}`,
+    reason: `${justification}\n${describe(args)}`,
   })
   if (outcome === "allowed-once") return
   throw new Error(
