@@ -72,6 +72,13 @@ test("a terminal is 24 by 80, echoes and takes input", async () => {
   expect(outputOf(await write(id, "you\n"))).toBe("you\r\n24 80\r\nhi you\r\n")
 })
 
+test("a terminal gives all of a command's output, and its status", async () => {
+  for (let run = 0; run < 4; run++)
+    expect(await exec("seq 30000; printf 'end\\036'; exit 7", { tty: true, max_output_tokens: 2 })).toMatch(
+      /exited with code 7\nOriginal token count: 49725\n[^]*…end.$/,
+    )
+})
+
 test.for([false, true])("Ctrl-C interrupts, and the exit is not announced again (tty: %s)", async (tty) => {
   const id = await start("sleep 60", { tty })
   expect(await write(id, "\u0003")).toContain("Process exited with code 130")
@@ -81,7 +88,8 @@ test.for([false, true])("Ctrl-C interrupts, and the exit is not announced again 
 test.for([false, true])("a grandchild neither delays the exit nor outlives it (tty: %s)", async (tty) => {
   const { cmd, started, gone } = sleeper()
   const { wait, open } = gate(dsh.cwd)
-  const id = await start(`${cmd} & ${wait}`, { tty })
+  // Job control gives the grandchild a process group of its own.
+  const id = await start(`${tty ? "set -m; " : ""}${cmd} & ${wait}`, { tty })
   await started()
   open()
   expect(await write(id)).toContain("Process exited with code 0")

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest"
 import { truncate } from "../../src/plugin/codex-mode/exec/format.ts"
 import { patchIn } from "../../src/plugin/codex-mode/exec/heredoc.ts"
+import { keep } from "../../src/plugin/codex-mode/exec/keeper.ts"
 import { OutputBuffer } from "../../src/plugin/codex-mode/exec/OutputBuffer.ts"
 import { type Random, seeded } from "../support/random.ts"
 
@@ -67,4 +68,16 @@ test("only a command that is nothing but a patch is taken for one", () => {
   expect(patchIn("cd 'a b' && apply_patch <<'EOF'\nP\nEOF\n")).toEqual({ patch: "P", directory: "a b" })
   expect(patchIn("apply_patch <<EOF\nP\nEOF\nmake")).toBeUndefined()
   expect(patchIn("apply_patch <<EOF\nP\nEOF\ncat <<EOF\nQ\nEOF")).toBeUndefined()
+})
+
+test("a terminal's status is taken out of its output wherever a read splits it", async () => {
+  const lookalike = "out\u001e1"
+  for (let split = 0; split < 28; split++) {
+    let output = ""
+    const keeper = keep([], (chunk) => (output += chunk.toString()))
+    const bytes = Buffer.from(`${lookalike}\u001e${keeper.argv.at(-1)}042late`)
+    keeper.push(bytes.subarray(0, split))
+    keeper.push(bytes.subarray(split))
+    expect([await keeper.status, output]).toEqual([42, `${lookalike}late`])
+  }
 })

@@ -17,22 +17,27 @@ export interface SpawnSpec {
   readonly graceMs: number
 }
 
+export interface Outcome {
+  readonly exitCode: number | null
+  readonly signal: NodeJS.Signals | null
+}
+
 interface Handle {
   /** DSH 0.2 gives it for terminals only. */
   readonly pid?: number
   /** Only the provider that runs processes on this machine has it. */
   readonly terminateForHostExit?: unknown
-  readonly done: Promise<{ readonly exitCode: number | null; readonly signal: NodeJS.Signals | null }>
+  readonly done: Promise<Outcome>
 }
 
-export interface PipeHandle extends Handle {
+interface PipeHandle extends Handle {
   readonly stdout: Readable
   readonly stderr: Readable
   terminate(): void
   waitForExit(): Promise<unknown>
 }
 
-export interface TerminalHandle extends Handle {
+interface TerminalHandle extends Handle {
   readonly output: Readable
   write(text: string): Promise<void>
   terminate(): Promise<void>

@@ -1,6 +1,6 @@
 import { stat } from "node:fs/promises"
 import { resolve } from "node:path"
-import { accessLevels } from "../../../services/Member.ts"
+import { isWider } from "../../../services/Member.ts"
 import type { Agent, DshContext, ToolExecution } from "../../dsh.ts"
 import { type Confined, type Policy, required, service, type SpawnSpec } from "./host.ts"
 import type { ExecParameters } from "./parameters.ts"
@@ -106,7 +106,7 @@ export async function prepareLaunch(ctx: DshContext, execution: AgentExecution, 
         : undefined,
     checkAccess() {
       const { mode } = currentPolicy()
-      if (accessLevels.indexOf(mode) >= accessLevels.indexOf(policy.mode)) return
+      if (!isWider(policy.mode, mode)) return
       throw new Error(
         `Nothing was typed: the command started under ${policy.mode}, and the session is now ${mode}. End it with Ctrl-C or job_kill, and start it again.`,
       )
