@@ -2,6 +2,7 @@ import { stat } from "node:fs/promises"
 import { resolve } from "node:path"
 import { isWider } from "../../../services/Member.ts"
 import type { Agent, DshContext, ToolExecution } from "../../dsh.ts"
+import { confine } from "./confine.ts"
 import { type Confined, type Policy, required, service, type SpawnSpec } from "./host.ts"
 import type { ExecParameters } from "./parameters.ts"
 
@@ -94,7 +95,7 @@ export async function prepareLaunch(ctx: DshContext, execution: AgentExecution, 
   let confined: Confined = { argv }
   if (policy.mode !== "danger-full-access") {
     if (args.sandbox_permissions === "require_escalated") await askToEscalate(ctx, execution, args)
-    else confined = await required(ctx, "sandbox").confine(argv, policy)
+    else confined = await confine(required(ctx, "sandbox"), argv, policy)
   }
   const env = { ...PLAIN_OUTPUT, ...service(ctx, "shellEnv")?.collect(execution) }
   return {
