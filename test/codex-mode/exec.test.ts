@@ -1,5 +1,5 @@
 import { randomInt } from "node:crypto"
-import { existsSync, mkdirSync, readFileSync } from "node:fs"
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest"
 import { codexModeRow, type RealCodexMode, realCodexMode } from "../support/codexMode.ts"
@@ -37,6 +37,15 @@ test("gives Codex's result, with both streams in order", async () => {
     await exec("echo ${PWD##*/}; echo $PAGER >&2; cat; printf '\\377'; exit 3", { workdir: "sub", tty: null }),
   ).toMatch(
     /^Chunk ID: [0-9a-f]{6}\nWall time: \d+\.\d{4} seconds\nProcess exited with code 3\nOriginal token count: 3\nOutput:\nsub\ncat\n\uFFFD$/,
+  )
+})
+
+test("a login shell keeps DSH's PATH, after what its profile adds", async () => {
+  // Bubblewrap hides the test's own home, which is under /tmp.
+  writeFileSync(join(dsh.cwd, "bash"), '#!/bin/sh\nHOME=$PWD exec bash "$@"', { mode: 0o755 })
+  writeFileSync(join(dsh.cwd, ".bash_profile"), "PATH=/added:/usr/bin")
+  expect(outputOf(await exec("echo $PATH; env | grep ^RELAY_.*PATH=", { login: true, shell: "./bash" }))).toBe(
+    `/added:${process.env.PATH}\n`,
   )
 })
 

@@ -5,6 +5,7 @@ import type { Agent, DshContext, ToolExecution } from "../../dsh.ts"
 import { confine } from "./confine.ts"
 import { type Confined, type Policy, required, service, type SpawnSpec } from "./host.ts"
 import type { ExecParameters } from "./parameters.ts"
+import { inShell } from "./shell.ts"
 
 /** DSH uses one period for both the drain after an exit and the step from SIGTERM to SIGKILL. */
 const GRACE_MS = 500
@@ -34,22 +35,8 @@ export interface Launch {
   readonly checkAccess: () => void
 }
 
-function defaultShell(): string {
-  if (process.platform === "win32") return "powershell.exe"
-  const own = process.env["SHELL"] ?? ""
-  return /\/(ba|z)sh$/.test(own) ? own : "bash"
-}
-
-function shellArgv({ cmd, shell, login = true }: ExecParameters): Array<string> {
-  const program = shell || defaultShell()
-  const name = /([^\\/]*?)(\.exe)?$/.exec(program.toLowerCase())?.[1]
-  if (name === "cmd") return [program, "/c", cmd]
-  if (name === "pwsh" || name === "powershell") return [program, ...(login ? [] : ["-NoProfile"]), "-Command", cmd]
-  return [program, login ? "-lc" : "-c", cmd]
-}
-
 /** Only one pipe for both streams keeps their order. */
-const withMergedStreams = (argv: Array<string>): Array<string> =>
+const withMergedStreams = (argv: ReadonlyArray<string>): ReadonlyArray<string> =>
   process.platform === "win32" ? argv : ["/bin/sh", "-c", 'exec "$@" 2>&1', "sh", ...argv]
 
 /** Every argument that decides what runs. */
@@ -91,13 +78,14 @@ export async function prepareLaunch(ctx: DshContext, execution: AgentExecution, 
   const found = await stat(cwd).catch(() => undefined)
   if (!found?.isDirectory()) throw new Error(`${cwd} is not a directory. Give a workdir that exists.`)
 
-  const argv = withMergedStreams(shellArgv(args))
+  const shell = inShell(args)
+  const argv = withMergedStreams(shell.argv)
   let confined: Confined = { argv }
   if (policy.mode !== "danger-full-access") {
     if (args.sandbox_permissions === "require_escalated") await askToEscalate(ctx, execution, args)
     else confined = await confine(required(ctx, "sandbox"), argv, policy)
   }
-  const env = { ...PLAIN_OUTPUT, ...service(ctx, "shellEnv")?.collect(execution) }
+  const env = { ...PLAIN_OUTPUT, ...shell.env, ...service(ctx, "shellEnv")?.collect(execution) }
   return {
     spec: { argv: confined.argv, cwd, env, graceMs: GRACE_MS },
     tty: args.tty ?? false,
