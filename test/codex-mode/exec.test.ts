@@ -167,6 +167,16 @@ test("Stop ends a command that has not yielded", async () => {
   await gone()
 })
 
+test("archiving a session ends its subagent's command", async () => {
+  const parent = await dsh.open("Delegating")
+  const { cmd, started, gone } = sleeper()
+  const prompt = dsh.script.plan({ tool: "exec_command", args: { cmd, yield_time_ms: 30_000 } })
+  await dsh.callTool(parent, "subagent", { agent_type: "worker", description: "Sleep", prompt })
+  await started()
+  await parent.archive()
+  await expect(gone()).resolves.toBe(true)
+})
+
 test.for<[string, (owner: typeof session) => Promise<unknown>]>([
   ["archiving its session", (owner) => owner.archive()],
   ["DSH's exit", () => dsh.restart("SIGTERM")],

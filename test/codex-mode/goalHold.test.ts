@@ -14,7 +14,14 @@ test("with DSH 0.2's jobs, one that outlasted the cap holds only a turn that did
   type Listener = (event: object, next?: () => void) => Promise<void>
   const listeners = new Map<string, Listener>()
   const on = (name: string, listener: Listener) => listeners.set(name, listener)
-  holdGoalRounds({ get: (name: string) => services[name], on, effect() {}, inject() {} } as unknown as DshContext)
+  const agents = { list: () => [] }
+  holdGoalRounds({
+    get: (name: string) => services[name],
+    agents,
+    on,
+    effect() {},
+    inject() {},
+  } as unknown as DshContext)
   const agent = { id: "s1", inbox: { nextStep: [], nextTurn: [] } }
 
   async function isHeldAfter(name: string) {

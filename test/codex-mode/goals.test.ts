@@ -2,7 +2,7 @@ import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "n
 import { join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
 import { zstdCompressSync } from "node:zlib"
-import { afterAll, beforeAll, expect, test } from "vitest"
+import { afterAll, beforeAll, expect, test, vi } from "vitest"
 import { scratchDir } from "../support/cleanup.ts"
 import { cli } from "../support/cli.ts"
 import { type RealCodexMode, realCodexMode } from "../support/codexMode.ts"
@@ -60,6 +60,30 @@ test("no round is spent while a command runs, and the user is still heard", asyn
   await session.spent()
   expect(await auditOf(patient, session.nativeId, 4)).toMatchObject({ preset: "codex", rounds: 2, pureWaitRounds: 0 })
   expect(JSON.stringify(await session.events())).toContain("Waiting for your own command is not idleness")
+})
+
+test("a subagent waits for its command, and no round is spent while it does", async () => {
+  const session = await patient.open("Delegating")
+  const { wait, open } = gate(patient.cwd)
+  const reply = vi.fn(() => ({ text: "Waiting." }))
+  const prompt = patient.script.plan({ tool: "exec_command", args: { cmd: wait, yield_time_ms: 250 } }, reply)
+  await session.prompt(
+    patient.script.plan(
+      { tool: "create_goal", args: { objective: "Build", max_goal_rounds: 1 } },
+      { tool: "subagent", args: { agent_type: "worker", description: "Build", prompt } },
+      reply,
+    ),
+  )
+  await until("both replies", () => reply.mock.calls.length === 2)
+  await sleep(300)
+  open()
+  const sources = await until("the round", async () => {
+    const found = (await session.events()).filter(({ type }) => type === "user/message").map(({ data }) => data.source)
+    return found.some((source) => source?.kind === "goal") && found
+  })
+  const [first] = sources.filter((source) => ["goal", "subagent-settled"].includes(source?.kind))
+  expect(first.kind).toBe("subagent-settled")
+  expect(JSON.stringify(await patient.host().events(first.senderSessionId))).toContain("exit code: 0")
 })
 
 test.for(["Stop", "/goal pause"])("%s ends a hold", async (how) => {

@@ -1,10 +1,17 @@
 import { randomInt } from "node:crypto"
 import type { DshContext } from "../../dsh.ts"
+import { lineageOf } from "../subagents/family.ts"
 import { type Command, startCommand } from "./Command.ts"
 import { bus, UNLOADING } from "./host.ts"
 import type { AgentExecution, Launch } from "./launch.ts"
 
 const MAX_COMMANDS_PER_AGENT = 64
+
+interface Entry {
+  readonly agentId: string
+  readonly lineage: ReadonlyArray<string>
+  readonly command: Command
+}
 
 export interface CommandTable {
   start(execution: AgentExecution, launch: Launch): Promise<{ id: number; command: Command }>
@@ -12,13 +19,15 @@ export interface CommandTable {
   remove(id: number): Promise<void>
 }
 
-/** Each agent's commands. They end when it is disposed or archived, and when the plugin unloads. */
+/** Each agent's commands. They end when it is disposed, when it or one above it is archived, and when the plugin unloads. */
 export function makeCommandTable(ctx: DshContext): CommandTable {
-  const entries = new Map<number, { readonly agentId: string; readonly command: Command }>()
+  const entries = new Map<number, Entry>()
   let isUnloaded = false
 
   const ownedBy = (agentId: string): Array<number> =>
     [...entries].flatMap(([id, entry]) => (entry.agentId === agentId ? id : []))
+  const under = (agentId: string): Array<number> =>
+    [...entries].flatMap(([id, entry]) => (entry.lineage.includes(agentId) ? id : []))
 
   async function remove(id: number): Promise<void> {
     const entry = entries.get(id)
@@ -36,7 +45,7 @@ export function makeCommandTable(ctx: DshContext): CommandTable {
   }
 
   ctx.on("agent/disposed", ({ agent }) => void removeAll(ownedBy(agent.id)))
-  ctx.on("domain/changed", ({ value }) => void removeAll(value?.archivedSessionIds?.flatMap(ownedBy) ?? []))
+  ctx.on("domain/changed", ({ value }) => void removeAll(value?.archivedSessionIds?.flatMap(under) ?? []))
   bus(ctx).on(UNLOADING, () => removeAll([...entries.keys()]))
   ctx.effect(() => async () => {
     isUnloaded = true
@@ -52,7 +61,7 @@ export function makeCommandTable(ctx: DshContext): CommandTable {
       do id = randomInt(1000, 1_000_000)
       while (entries.has(id))
       const command = await startCommand(ctx, id, launch)
-      entries.set(id, { agentId: agent.id, command })
+      entries.set(id, { agentId: agent.id, lineage: lineageOf(ctx, agent), command })
       if (!isUnloaded) return { id, command }
       await remove(id)
       throw new Error("Codex mode was unloaded while the command started. Run it again.")
