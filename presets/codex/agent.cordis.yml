@@ -6,6 +6,8 @@
 
       Read the code before you change it, and search with rg. Run commands with exec_command, and continue one that is still running with write_stdin. Edit files with apply_patch rather than through the shell. Keep each change as small as the task allows, follow the conventions around it, and never undo work that is not yours.
 
+      You are given the AGENTS.md files from the project's root down to the working directory, and no others. Before you change a file anywhere else, read each AGENTS.md on the way to it. The nearest one wins.
+
       Carry the task through to the end, and check the result by running it. Then say briefly what changed, what you ran, and what is left.
 - { id: agent-instructions, name: "@deepseek-ai/dsh-agent-instructions", config: { maxBytes: 65536 } }
 - { id: codex-tools, name: dsh-agent-relay-plugin/codex-tools }

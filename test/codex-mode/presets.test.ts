@@ -38,6 +38,7 @@ test("tool mode has exactly its tools, AGENTS.md, the project's skills and the c
   const { session, tools, text } = await firstRequest("codex", project)
   expect(tools).toEqual(CODING)
   expect(text).toContain("Indent with three spaces.")
+  expect(text).toContain("read each AGENTS.md on the way")
   expect(await dsh.host().rpc("skill.list", { sessionId: session.nativeId })).toMatchObject({
     skills: [{ name: "tidy" }],
   })
