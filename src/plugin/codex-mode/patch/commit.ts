@@ -90,6 +90,7 @@ export const commit = async (
     const intent = before
       ? ({ kind: "replaceIfVersion", version: before.version } as const)
       : ({ kind: "createIfAbsent" } as const)
+    const replacedMode = before && movedFrom ? await modeOf(file) : undefined
     // On Windows only the host's own write keeps a file's ACL.
     const isLarge =
       before !== undefined && before.bytes.length >= LARGE_BYTES && process.platform !== "win32" && existsSync(file)
@@ -97,7 +98,6 @@ export const commit = async (
       ? replaceBytes(target, pieces, before.version)
       : fs.writeText(target, Buffer.concat(pieces).toString(), intent, signal, policy))
     versions.set(step, version)
-    let replacedMode: number | undefined
     const restore = async (bytes: Buffer): Promise<void> => {
       const untouched = { kind: "replaceIfVersion", version: versions.get(step) ?? version } as const
       await fs.writeText(target, bytes.toString(), untouched, undefined, policy)
@@ -107,11 +107,9 @@ export const commit = async (
     if ((before && !movedFrom) || !existsSync(file)) return
 
     // The host makes a new file private, and gives a replaced one the mode that it had.
-    const given = await modeOf(file)
     const wanted = await (movedFrom ? modeOf(fs.processPath(movedFrom)) : newFileMode(dirname(file)))
-    if (wanted === given) return
+    if (wanted === (await modeOf(file))) return
     await chmod(file, wanted)
-    replacedMode = given
     versions.set(step, (await fs.stat(target))?.version ?? version)
   }
 
