@@ -33,6 +33,7 @@ async function setRow(on: boolean) {
 test("tool mode has exactly its tools, AGENTS.md, the project's skills and the commands", async () => {
   const project = join(dsh.cwd, "project")
   mkdirSync(join(project, ".agents/skills/tidy"), { recursive: true })
+  mkdirSync(join(project, ".git"))
   writeFileSync(join(project, "AGENTS.md"), "Indent with three spaces.")
   writeFileSync(join(project, ".agents/skills/tidy/SKILL.md"), "---\nname: tidy\ndescription: Tidies\n---\nSweep up.")
   const { session, tools, text } = await firstRequest("codex", project)

@@ -33,7 +33,7 @@ describe("real DSH and real Codex", () => {
 
   it("settle a task that they took from the inbox, and stop a cancelled one while a steer waits", async () => {
     const { script, dsh, session, thread } = await using(realTeam())
-    for (const worker of [await session("Session"), await thread("Thread")]) {
+    for (const worker of [await session("Session"), await thread("Thread", { sandbox: "danger-full-access" })]) {
       const [before, after] = [Promise.withResolvers<void>(), Promise.withResolvers<void>()]
       const mark = script.plan(
         () => before.promise.then(() => ({ tool: "relay_inbox", args: {} })),

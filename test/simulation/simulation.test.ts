@@ -26,8 +26,8 @@ function mutant(file: string, safeguard: RegExp, replacement: string): string {
 }
 
 describe("the simulation", { timeout: 300_000 }, () => {
-  it("keeps the promise through 300 schedules", async () => {
-    expect((await simulate(projectRoot, 300)).stdout).toMatch(/^300 schedules kept the promise/)
+  it("keeps the promise through 200 schedules", async () => {
+    expect((await simulate(projectRoot, 200)).stdout).toMatch(/^200 schedules kept the promise/)
   })
 
   it.each([

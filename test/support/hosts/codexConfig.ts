@@ -25,6 +25,10 @@ wire_api = "responses"
 request_max_retries = 0
 stream_max_retries = 0
 
+# Codex's sandbox puts a placeholder .git in each writable root, which other tests would take for their project's.
+[sandbox_workspace_write]
+exclude_slash_tmp = true
+
 [analytics]
 enabled = false
 
