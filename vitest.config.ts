@@ -8,7 +8,8 @@ export default defineConfig({
     testTimeout: 120_000,
     hookTimeout: 120_000,
     globalSetup: ["test/support/pack.ts"],
-    maxWorkers: 2,
+    // One more than a CI machine's cores, since real-host tests spend much of their time waiting.
+    maxWorkers: 3,
     execArgv: ["--disable-warning=ExperimentalWarning"],
   },
 })
