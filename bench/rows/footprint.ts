@@ -11,8 +11,8 @@ const LOAD_SECONDS = 20
 export const idle: Row = () =>
   withCodex(async ({ open, script, relayPid }) => {
     await open("Idle")
-    // Compiling and collecting what the start left is no idle work.
-    await sleep(12_000)
+    // Collecting what the start left is no idle work, and V8 does it up to 20 s later.
+    await sleep(25_000)
     const before = cpuMs(relayPid)
     await sleep(IDLE_MS)
     const share = (100 * (cpuMs(relayPid) - before)) / IDLE_MS
