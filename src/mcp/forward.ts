@@ -1,12 +1,13 @@
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import * as Schedule from "effect/Schedule"
-import type * as Scope from "effect/Scope"
 import { readFileSync } from "node:fs"
+import { finished } from "node:stream"
 import { bridgeUrlAt } from "../services/Config.ts"
 import { messageOf, refuse, type RelayError } from "../services/Errors.ts"
-import { type Method, type Operation, operations } from "../services/Operations.ts"
+import { type Method, waitOf } from "../services/Operations.ts"
 import { makePullIds } from "../services/pullIds.ts"
+import { withRequestId } from "../services/requestIds.ts"
 import { parseToken } from "../services/Tokens.ts"
 import { callBridge, type NoAnswer } from "./bridgeClient.ts"
 import type { Invoke } from "./toolkit.ts"
@@ -32,43 +33,47 @@ const configuredToken: Effect.Effect<string, RelayError> = Effect.try({
 const withPullId = makePullIds()
 
 /** Passes a call on to the bridge. A call that is cut short is repeated under the same `requestId`. */
-export const forwardTo = Effect.fnUntraced(function* (
+export const forwardTo = (
   { url, token }: { readonly url: string; readonly token: string },
   method: Method,
   given: unknown,
   meta?: unknown,
-): Effect.fn.Return<unknown, RelayError, Scope.Scope> {
-  const operation: Operation = operations[method]
-  const reader = Predicate.hasProperty(meta, "threadId") ? String(meta.threadId) : ""
-  const needsId = method !== "inbox" && "requestId" in operation.input.fields && Predicate.isObject(given)
-  const params = needsId
-    ? { requestId: crypto.randomUUID(), ...given }
-    : method === "inbox"
-      ? yield* withPullId(reader, given)
-      : given
-  const call = callBridge({ url, token, method, params, meta })
-
-  const explain = ({ message }: NoAnswer, reached: boolean): RelayError => {
-    const advice =
-      reached && needsId && Predicate.hasProperty(params, "requestId")
-        ? `The call may have taken effect; repeat it with requestId ${JSON.stringify(params.requestId)} so that it cannot happen twice.`
-        : "Try again once it is running."
-    const state = reached ? "stopped answering" : "is not running"
-    return refuse(
+): Effect.Effect<unknown, RelayError> => {
+  const explain = ({ message }: NoAnswer, reached: boolean): RelayError =>
+    refuse(
       "unavailable",
-      `Agent Relay ${state} at ${url} (${message}). The user can start DSH or \`agent-relay serve\`. ${advice}`,
+      `Agent Relay ${reached ? "stopped answering" : "is not running"} at ${url} (${message}). The user can start DSH or \`agent-relay serve\`. ${reached ? "The call may have taken effect." : "Try again once it is running."}`,
+    )
+
+  const persistently = (params: unknown): Effect.Effect<unknown, RelayError> => {
+    const call = callBridge({ url, token, method, params, meta })
+    return Effect.catchTag(call, "NoAnswer", (first) =>
+      first.reached && !first.hung
+        ? call.pipe(
+            Effect.retry({ while: (error) => error._tag === "NoAnswer" && !error.hung, schedule: RECONNECT }),
+            Effect.catchTag("NoAnswer", (last) => Effect.fail(explain(last, true))),
+          )
+        : Effect.fail(explain(first, first.reached)),
     )
   }
 
-  return yield* Effect.catchTag(call, "NoAnswer", (first) =>
-    first.reached && !first.hung
-      ? call.pipe(
-          Effect.retry({ while: (error) => error._tag === "NoAnswer" && !error.hung, schedule: RECONNECT }),
-          Effect.catchTag("NoAnswer", (last) => Effect.fail(explain(last, true))),
-        )
-      : Effect.fail(explain(first, first.reached)),
-  )
-}, Effect.scoped)
+  const reader = Predicate.hasProperty(meta, "threadId") ? String(meta.threadId) : ""
+  return method === "inbox"
+    ? Effect.scoped(Effect.flatMap(withPullId(reader, given), persistently))
+    : withRequestId(method, given, persistently)
+}
 
-export const forward: Invoke = (...call) =>
-  Effect.flatMap(configuredToken, (token) => forwardTo({ url: configuredUrl, token }, ...call))
+/** A client that has closed stdin may be dead, and mail that a waiting call took for it would be lost. */
+const clientLeft: Effect.Effect<never, RelayError> = Effect.andThen(
+  Effect.callback<void>((resume) =>
+    Effect.sync(finished(process.stdin, { writable: false }, () => resume(Effect.void))),
+  ),
+  refuse("unavailable", "The client closed stdin, so the call stopped waiting. Keep it open until the answer comes."),
+)
+
+export const forward: Invoke = (method, params, meta) => {
+  const call = Effect.flatMap(configuredToken, (token) =>
+    forwardTo({ url: configuredUrl, token }, method, params, meta),
+  )
+  return waitOf(method, params) > 0 ? Effect.raceFirst(call, clientLeft) : call
+}

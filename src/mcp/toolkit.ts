@@ -39,6 +39,9 @@ const describe = (): Array<McpSchema.Tool> =>
       }),
   )
 
+/** A longer result goes as text alone, since a client closes its connection at a line that is too long for it. */
+const MAX_REPEATED = 1024 * 1024
+
 const textResult = (text: string, more: object): McpSchema.CallToolResult =>
   new McpSchema.CallToolResult({ content: [{ type: "text", text }], ...more })
 
@@ -54,11 +57,11 @@ export const toolkit = (
       const tool = offered.find((candidate) => candidate.name === name)
       if (tool === undefined) return yield* new Cause.NoSuchElementError()
       const { requestMetadata } = yield* McpSchema.McpRequestContext
-      return yield* Effect.match(invoke(tool.method, params, requestMetadata), {
+      return yield* Effect.match(invoke(tool.method, params, requestMetadata ?? {}), {
         onFailure: (error) => textResult(describeError(error), { isError: true }),
         onSuccess: (result) => {
           const text = JSON.stringify(result)
-          return textResult(text, { structuredContent: JSON.parse(text) as unknown })
+          return textResult(text, text.length > MAX_REPEATED ? {} : { structuredContent: JSON.parse(text) as unknown })
         },
       })
     }),

@@ -2,6 +2,7 @@ import * as Effect from "effect/Effect"
 import { refuse } from "../services/Errors.ts"
 import { makePullIds } from "../services/pullIds.ts"
 import type { Relay } from "../services/Relay.ts"
+import { withRequestId } from "../services/requestIds.ts"
 import type { ToolDefinition } from "../services/Tools.ts"
 import { isTopLevel } from "./adapter.ts"
 import type { Agent, DshContext, Tool, ToolExecution } from "./dsh.ts"
@@ -33,7 +34,8 @@ export const dshTools = (
     const nativeId = rootOf(ctx, agent)
     const isLogged = nativeId === agent.id && callId === rootCallId
     const caller = yield* relay.identify({ harness: "dsh", nativeId, callId: isLogged ? callId : undefined })
-    const result = yield* relay.call(caller, method, method === "inbox" ? yield* withPullId(nativeId, args) : args)
+    const given = method === "inbox" ? yield* withPullId(nativeId, args) : args
+    const result = yield* withRequestId(method, given, (params) => relay.call(caller, method, params))
     // DSH drops a value that comes after a Stop, and refuses one that holds `undefined`.
     return execution.signal.aborted ? yield* Effect.interrupt : (JSON.parse(JSON.stringify(result)) as unknown)
   }, Effect.scoped)

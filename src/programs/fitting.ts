@@ -1,4 +1,5 @@
 import type { HarnessName, MemberRecord } from "../services/Member.ts"
+import type { Caller } from "../services/Relay.ts"
 
 // A host cuts the middle out of a long tool result. Mail in that part would count as read, and never be seen.
 
@@ -6,8 +7,12 @@ import type { HarnessName, MemberRecord } from "../services/Member.ts"
 const RESULT_BYTES: Readonly<Record<HarnessName, number>> = { codex: 11_000, dsh: 45_000, external: 4 * 1024 * 1024 }
 const NOTE_BYTES = 120
 
-/** How much mail one answer to this member may hold. */
-export const pageBytes = ({ harness }: MemberRecord): number => RESULT_BYTES[harness]
+/** MCP escapes a result twice, to as much as seven times its size, and the official client takes lines of 10 MiB. */
+const MCP_BYTES = 1024 * 1024
+
+/** How much mail one answer to this caller may hold. */
+export const pageBytes = ({ member, overMcp }: Caller): number =>
+  Math.min(RESULT_BYTES[member.harness], overMcp ? MCP_BYTES : Infinity)
 
 const jsonBytes = (value: unknown): number => Buffer.byteLength(JSON.stringify(value))
 

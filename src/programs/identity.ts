@@ -82,7 +82,9 @@ export const identify: (credential: Credential) => Identified<Caller> = Effect.f
         "The token is missing, wrong or revoked. Send `Authorization: Bearer TOKEN` with the token of an externalMembers entry, or the one in operator.token.",
       )
     }
-    return credential.meta === undefined ? { member: bearer } : yield* callingThread(bearer, credential.meta)
+    return credential.meta === undefined
+      ? { member: bearer }
+      : { ...(yield* callingThread(bearer, credential.meta)), overMcp: true }
   }
   if ("member" in credential) {
     const member = yield* find(() => roster.byId(credential.member))

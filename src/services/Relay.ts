@@ -19,6 +19,7 @@ export interface Caller {
   readonly member: MemberRecord
   /** The tool call in the caller's own history that will hold the result. For Codex: the turn's id, a space and the call's. */
   readonly callId?: string | undefined
+  readonly overMcp?: true
 }
 
 export type Client = { readonly [M in Method]: (params: Params<M>) => Effect.Effect<Result<M>, RelayError> }

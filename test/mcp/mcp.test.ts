@@ -46,6 +46,21 @@ describe.each(["stdio", "http"] as const)("MCP over %s", (transport) => {
     expect((await relay.bob("inbox", { waitMs: 10_000 })).messages).toMatchObject([{ body: "kept" }])
   })
 
+  it("gives a backlog that JSON inflates in batches that the client can take", async () => {
+    const relay = await serve()
+    const bob = await using(mcpClient(transport, relay.url, tokenOf("bob")))
+    const body = '"'.repeat(250_000)
+    for (let sent = 0; sent < 12; sent++) await relay.send("bob", body)
+    const { messages } = await bob.call("relay_inbox")
+    expect(messages.map((message) => message.body === body)).toEqual([true, true, true, true])
+  })
+
+  it("names the requestId that makes a failed send safe to repeat", async () => {
+    const relay = await serve({ allowSessionCreation: true })
+    const bob = await using(mcpClient(transport, relay.url, tokenOf("bob")))
+    await expect(bob.call("relay_create_session", { harness: "dsh" })).rejects.toThrow(/give requestId "[\w-]{36}"/)
+  })
+
   it("counts a call as the thread that its _meta names", async () => {
     const relay = await serve()
     const codex = await using(mcpClient(transport, relay.url, tokenOf("codex-tui")))
@@ -92,6 +107,22 @@ describe("the companion", () => {
     cuts = 0
     expect((await bob.call("relay_inbox")).messages).toMatchObject([{ body: "replayed" }])
     expect((await bob.call("relay_inbox")).messages).toEqual([])
+  })
+
+  it("stops a waiting inbox when its stdin closes, so that no mail is taken for a dead client", async () => {
+    const relay = await serve()
+    const env = { AGENT_RELAY_URL: relay.url, AGENT_RELAY_TOKEN: tokenOf("bob") }
+    const child = await startChild(process.execPath, [builtFile("mcp.mjs")], { cwd: relay.home, env })
+    const write = (id: number, method: string, params: object) =>
+      child.pipes.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", id, method, params })}\n`)
+    write(1, "initialize", { protocolVersion: "2025-06-18", capabilities: {}, clientInfo: { name: "a", version: "0" } })
+    await child.waitForStdout("the handshake", /"id":1/)
+    write(2, "tools/call", { name: "relay_inbox", arguments: { waitMs: 60_000 } })
+    write(3, "tools/call", { name: "relay_status", arguments: {} })
+    await child.waitForStdout("a later call's answer", /"id":3/)
+    child.pipes.stdin.end()
+    await child.exited
+    expect(child.output()).toContain("stopped waiting")
   })
 
   it("exits when its stdin closes", async () => {

@@ -13,6 +13,7 @@ import * as Scope from "effect/Scope"
 import type { IncomingMessage, ServerResponse } from "node:http"
 import { type Invoke, serverInfo, toolkit } from "../../mcp/toolkit.ts"
 import type { Relay } from "../../services/Relay.ts"
+import { withRequestId } from "../../services/requestIds.ts"
 import { bearerToken, type BodyLimit, written } from "./http.ts"
 
 const MAX_SESSIONS = 1000
@@ -32,7 +33,7 @@ export const makeMcpRoute = Effect.fnUntraced(function* (
     const handOver = yield* Scope.fork(scope)
     const close = (exit: Exit.Exit<unknown, unknown>): Effect.Effect<void> => Scope.close(handOver, exit)
     return yield* relay.identify({ token, meta }).pipe(
-      Effect.flatMap((caller) => relay.call(caller, method, params)),
+      Effect.flatMap((caller) => withRequestId(method, params, (given) => relay.call(caller, method, given))),
       Scope.provide(handOver),
       Effect.raceFirst(Fiber.join(sent)),
       Effect.onError((cause) => close(Exit.failCause(cause))),

@@ -21,7 +21,7 @@ export const history: Handler<"history"> = Effect.fnUntraced(function* (
     with: params.with === undefined ? undefined : (yield* findMember(current, member, params.with)).key,
     beforeSeq: before === undefined ? undefined : (yield* visibleMessage(caller, before)).seq,
     limit,
-    maxBytes: pageBytes(member),
+    maxBytes: pageBytes(caller),
   })
   return {
     messages: fitted(

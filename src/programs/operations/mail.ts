@@ -37,7 +37,7 @@ export const inbox: Handler<"inbox"> = Effect.fnUntraced(function* (caller, para
     call: traceableCall(caller),
     batch: `pull-${params.requestId === undefined ? randomUUID() : messageId("pull", member.uid, params.requestId)}`,
     limit: params.limit ?? DEFAULT_INBOX_LIMIT,
-    maxBytes: pageBytes(member),
+    maxBytes: pageBytes(caller),
     waitMs: params.waitMs ?? 0,
   })
   yield* Metric.update(pulledMessages, mail.length)

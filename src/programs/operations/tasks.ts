@@ -48,7 +48,7 @@ export const ask: Handler<"ask"> = Effect.fnUntraced(function* (caller, { timeou
     batch: `ask-${task.id}`,
     call: traceableCall(caller),
     limit: 1,
-    maxBytes: pageBytes(caller.member),
+    maxBytes: pageBytes(caller),
   }
   const isAway = task.state === "queued" && unreachableBecause(current, current.roster.byKey(task.recipient))
   const deadline = isAway ? current.now : current.now + timeoutMs
