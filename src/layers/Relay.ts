@@ -26,7 +26,7 @@ export type RelayServices = Relay | Delivery | Bridge | Host | Journal | Setting
 /** The relay with no port and no file of its own, over any database and any way to Codex. */
 export const core = (
   transport: Layer.Layer<CodexTransport, never, Settings | Bridge>,
-): Layer.Layer<Exclude<RelayServices, Settings>, JournalError, Settings | Database | Processes> =>
+): Layer.Layer<Exclude<RelayServices, Settings>, SetupError | JournalError, Settings | Database | Processes> =>
   Operations.layer.pipe(
     Layer.provideMerge(DeliveryLayer.layer),
     Layer.provide(CodexThreads.layer),

@@ -39,6 +39,15 @@ export const bind = (
   ]
 }
 
+/** The other member whose token this is for good. One that the configuration lists may pass its token to a new id. */
+export const rivalOf = (roster: Roster, { id, tokenHash }: Binding): MemberRecord | undefined =>
+  roster.members.find(
+    (member) =>
+      member.tokenHash === tokenHash &&
+      fold(member.ownId) !== fold(id) &&
+      (member.gone === REVOKED || (member.gone === null && member.origin === "operator")),
+  )
+
 /** The members that the relay itself provides. Their mail does not depend on who holds their token files. */
 export const bindBuiltIn = (
   roster: Roster,

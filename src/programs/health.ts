@@ -1,5 +1,5 @@
 import type { Status } from "../services/Status.ts"
-import { codexState, type World } from "./presence.ts"
+import { codexMember, codexState, type World } from "./presence.ts"
 
 /** The settings for which live hosts hold different values. Only the lock holder's count for the bridge and Codex. */
 const disagreements = ({ host }: World): Array<string> => {
@@ -26,6 +26,11 @@ export const healthOf = (world: World): Omit<Status, "self" | "counts"> => {
   const disputed = disagreements(world)
   if (disputed.length > 0) {
     warnings.add(`The hosts that share this home disagree on ${disputed.join(", ")}. Give them the same values.`)
+  }
+  if (world.settings.codexMember !== undefined && codexMember(world) === undefined) {
+    warnings.add(
+      `codexMember is ${world.settings.codexMember}, which is no member, so Codex's threads are not told apart. Set it to the id whose token Codex has.`,
+    )
   }
   return {
     codex: codexState(world),

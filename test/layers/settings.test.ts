@@ -5,7 +5,9 @@ import { join } from "node:path"
 import { describe, expect, it, vi } from "vitest"
 import { readConfig } from "../../src/cli/configFile.ts"
 import { decodeConfig, resolveSettings } from "../../src/layers/Settings.ts"
-import { scratchDir } from "../support/cleanup.ts"
+import { tokenOf } from "../support/callers.ts"
+import { scratchDir, serve } from "../support/cleanup.ts"
+import { health, scenario } from "../support/scenario.ts"
 
 const resolve = (config: unknown) =>
   Effect.runPromise(
@@ -51,6 +53,14 @@ describe("configuration", () => {
     }
   })
 
+  it.each(["token: *hunter2", "token: !hunter2", "{ token:hunter2 }"])("never quotes the bad YAML %j", async (line) => {
+    const file = join(scratchDir(), "config.yml")
+    writeFileSync(file, `externalMembers:\n  - ${line}\n`)
+    const { message } = await Effect.runPromise(Effect.flip(readConfig(file)))
+    expect(message).toContain("put it in quotes")
+    expect(message).not.toContain("hunter")
+  })
+
   it("expands ~, $DSH_HOME and $CODEX_HOME", async () => {
     vi.stubEnv("DSH_HOME", "/d $& h").stubEnv("CODEX_HOME", "/c")
     const settings = await resolve({ codexCwd: "~/work", codexProxy: "${CODEX_HOME}/s", codexHome: "$DSH_HOME/x" })
@@ -71,5 +81,22 @@ describe("configuration", () => {
     const file = join(scratchDir(), "réglages du relais.yml")
     writeFileSync(file, content)
     expect(await Effect.runPromise(readConfig(file))).toEqual(expected)
+  })
+})
+
+describe("configured members", () => {
+  it("cannot take a revoked token, or an added member's", async () => {
+    const relay = await serve()
+    await relay.operator("revoke", { member: "bob" })
+    await relay.operator("addMember", { id: "dave", token: tokenOf("dave") })
+    await relay.stop()
+    for (const owner of ["bob", "dave"]) {
+      const externalMembers = [{ id: "heir", token: tokenOf(owner) }]
+      await expect(serve({ home: relay.home, externalMembers })).rejects.toThrow(`heir is or was ${owner}'s`)
+    }
+  })
+
+  scenario("cause a warning when codexMember names nobody", { config: { codexMember: "typo" } }, function* ({ alice }) {
+    expect((yield* health(alice)).warnings).toContainEqual(expect.stringContaining("codexMember is typo"))
   })
 })
