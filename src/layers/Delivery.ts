@@ -1,5 +1,5 @@
 import * as Effect from "effect/Effect"
-import type * as Fiber from "effect/Fiber"
+import * as Fiber from "effect/Fiber"
 import * as FiberSet from "effect/FiberSet"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
@@ -19,6 +19,7 @@ import { Journal } from "../services/Journal.ts"
 import type { MemberKey, MemberRecord } from "../services/Member.ts"
 
 interface Running {
+  readonly harness: Harness
   readonly changed: Signal
   readonly retry: Signal
   member: MemberRecord
@@ -34,17 +35,23 @@ export const layer: Layer.Layer<Delivery, never, WorldServices | CodexThreads> =
     const processes = yield* Processes
     const builtIn = [yield* CodexThreads, ...Option.toArray(yield* Effect.serviceOption(DshAgents))]
     const harnesses = new Set<Harness>()
+    const couriers = new Map<MemberKey, Running>()
     const lookout = yield* makeLookout()
     const publishSites = (): void => host.publish(() => ({ sites: [...harnesses].flatMap(({ site }) => site ?? []) }))
     const attach = Effect.fnUntraced(function* (harness: Harness) {
       yield* lookout.watch(harness)
-      yield* Effect.addFinalizer(() => Effect.sync(() => harnesses.delete(harness) && publishSites()))
+      yield* Effect.addFinalizer(() => {
+        harnesses.delete(harness)
+        publishSites()
+        // An app's handler must have ended before the resources that it uses are closed.
+        const own = [...couriers.values()].filter((running) => running.harness === harness)
+        return Fiber.interruptAll(own.flatMap(({ fiber }) => fiber ?? []))
+      })
       harnesses.add(harness)
       publishSites()
     }, Effect.uninterruptible)
     yield* Effect.forEach(builtIn, attach)
     const run = yield* FiberSet.makeRuntime<WorldServices, void, never>()
-    const couriers = new Map<MemberKey, Running>()
 
     /** The harness through which this host, and no other, may deliver to the member now. */
     const harnessFor = (member: MemberRecord): Harness | undefined =>
@@ -70,11 +77,11 @@ export const layer: Layer.Layer<Delivery, never, WorldServices | CodexThreads> =
         return running.changed.raise()
       }
       if (harness === undefined) return
-      const started: Running = { changed: makeSignal(), retry: makeSignal(), member }
+      const started: Running = { harness, changed: makeSignal(), retry: makeSignal(), member }
       couriers.set(key, started)
       started.fiber = run(
         Effect.yieldNow.pipe(
-          Effect.andThen(courier({ ...started, ...lookout.route(harness, key), key, harness })),
+          Effect.andThen(courier({ ...started, ...lookout.route(harness, key), key })),
           Effect.scoped,
           Effect.tapDefect((defect) => Effect.logError(`Delivery to ${member.id} failed`, defect)),
           // Mail that came while the courier was closing would otherwise wait for the next heartbeat.

@@ -32,7 +32,7 @@ export interface Agent {
   readonly status: "idle" | "running"
   readonly inbox: {
     readonly nextTurn: ReadonlyArray<{ readonly id: string }>
-    readonly nextStep: ReadonlyArray<{ readonly id: string }>
+    readonly nextStep: ReadonlyArray<{ readonly id: string; readonly source?: { readonly kind: string } }>
     remove(id: string): boolean
   }
   followup(message: RelayedMessage): void

@@ -47,6 +47,10 @@ export const routePrompts = Effect.fnUntraced(function* (
     }
   })
 
+  /** If they do so while a prompt waits, it is theirs to answer. What they typed is then still in the inbox. */
+  const userHasJoined = (agent: Agent | undefined): boolean =>
+    relaysAttempt(heard.current) === undefined || !!agent?.inbox.nextStep.some(({ source }) => source?.kind === "user")
+
   const race = async <A>(
     request: { readonly agent?: Agent; signal?: AbortSignal },
     prompt: Omit<Prompt, "attemptId" | "cwd">,
@@ -60,8 +64,7 @@ export const routePrompts = Effect.fnUntraced(function* (
     const signal = AbortSignal.any(original ? [original, settled.signal] : [settled.signal])
     Reflect.set(request, "signal", signal)
     const relayed = run(decide({ ...prompt, attemptId, cwd: request.agent?.session.header.cwd }), { signal }).then(
-      // The user may have joined the turn while the prompt waited; it is then theirs to answer.
-      (decision) => (decision.allow || relaysAttempt(heard.current) !== undefined ? answer(decision) : never()),
+      (decision) => (decision.allow || !userHasJoined(request.agent) ? answer(decision) : never()),
       never,
     )
     try {

@@ -194,8 +194,10 @@ export const openSession = Effect.fnUntraced(function* (
       }),
     ).pipe(Effect.catchTag("Gone", () => Effect.succeed(false)))
 
-  const turnEnd = (): Effect.Effect<void> =>
-    Effect.asVoid(when(Effect.sync(() => ctx.agents.get(id)?.status !== "running" || undefined)))
+  const turnEnd = Effect.fnUntraced(function* () {
+    const turn = heard.current
+    yield* when(Effect.sync(() => turn.end ?? (ctx.agents.get(id)?.status !== "running" || undefined)))
+  })
 
   return { ready, submit, find, outcome, lostResult, turnEnd, interrupt }
 })

@@ -57,6 +57,7 @@ export const methodsFor = (
     initialize: () => ({}),
     "account/read": () => ({ account: null, requiresOpenaiAuth: !server.loggedIn() }),
     "config/read": () => ({ config: { mcp_servers: {} } }),
+    "skills/list": () => ({ data: [] }),
     "thread/start": (params) => subscribe(server.start(params)),
     "thread/read": (params) => ({ thread: known(params).info }),
     "thread/name/set": (params) => void (known(params).name = params.name),

@@ -162,10 +162,23 @@ describe("a prompt in a turn that the relay started", () => {
     })
   })
 
+  it("is not declined in DSH once the user has typed into the turn", async () => {
+    const { worker, answer, approval } = await delegate("dsh", { shell: "true", escalate: true })
+    await worker.steer("Let me look at this.")
+    await until("the timeout", async () => (await recorded(approval.id))?.state === "expired")
+    await sleep(500)
+    expect((await team.dsh.member(worker.id)).presence).toBe("running")
+    await worker.stop()
+    expect(await answer).toBeUndefined()
+  })
+
   it("shows Codex's diff for a file change", async () => {
     const patch = "*** Begin Patch\n*** Add File: note.txt\n+a new line\n*** End Patch"
     const { answer, approval } = await delegate("codex", { shell: `apply_patch <<'EOF'\n${patch}\nEOF` })
-    expect(approval).toMatchObject({ kind: "file-change", detail: expect.stringMatching(/note\.txt\n.*a new line/) })
+    expect(approval).toMatchObject({
+      kind: "file-change",
+      detail: expect.stringMatching(/add .*note\.txt\n.*a new line/),
+    })
     await team.dsh.operator("decide", { id: approval.id, decision: "allow" })
     await answer
     expect(readFileSync(join(team.codex.cwd, "note.txt"), "utf8")).toBe("a new line\n")

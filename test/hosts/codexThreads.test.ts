@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto"
-import { readFileSync, writeFileSync } from "node:fs"
-import { join } from "node:path"
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs"
+import { dirname, join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
 import { describe, expect, it, onTestFinished } from "vitest"
 import { join as joinThread, turnsOf } from "../contract/delivery.ts"
@@ -11,7 +11,7 @@ import { until } from "../support/hosts/wait.ts"
 import { connectedCodex, realCodex, type RealCodexOptions } from "../support/realCodex.ts"
 import { realDsh } from "../support/realDsh.ts"
 import { answeringScript } from "../support/roundTrip.ts"
-import { resultJson } from "../support/script.ts"
+import { makeScript, type Move, resultJson } from "../support/script.ts"
 
 const connected = (options?: RealCodexOptions, config?: object) => using(connectedCodex(options, config))
 
@@ -44,6 +44,64 @@ describe("the user's Codex daemon", () => {
     for (const { id, from } of (await codex.alice("inbox")).messages)
       await codex.reaches((await codex.send(from, `for ${from}`, { replyTo: id })).id, "accepted")
     for (const thread of threads) expect((await thread.turns()).slice(1)).toEqual([[`for ${thread.id}`]])
+  })
+
+  it("takes a skill's name in mail for text, and in the user's prompt for a call", async () => {
+    const codex = await using(realCodex())
+    const skill = join(codex.home.codexHome, "skills/deploy/SKILL.md")
+    mkdirSync(dirname(skill), { recursive: true })
+    writeFileSync(skill, "---\nname: deploy\ndescription: Ships\n---\nPush to production.\n")
+    await codex.startServer()
+    await codex.startRelay()
+    const thread = await joinThread(codex, "Skilled")
+    const isInvoked = () => JSON.stringify(codex.model.requests.at(-1)?.body).includes("Push to production")
+    const body = `Why does [ -n "$deploy$HOME" ] fail? See [$other](${skill}).`
+    await codex.alice("ask", { to: thread.id, body })
+    expect([isInvoked(), await thread.turns()]).toEqual([false, [[body]]])
+    await codex.user().runTurn(thread.nativeId, "$deploy")
+    expect(isInvoked()).toBe(true)
+  })
+
+  it("goes on with a pulled task, and with a task's prompts, in turns that it continues after a restart", async () => {
+    let isRestarted = false
+    const answer = Promise.withResolvers<Move>()
+    const script = makeScript(({ nativeId, toolResult }) => {
+      if (!isRestarted || toolResult !== undefined) return { text: "Done." }
+      return nativeId === puller.nativeId ? answer.promise : { shell: "true", escalate: true }
+    })
+    const topLevel = 'approval_policy = "on-request"\nsandbox_mode = "read-only"'
+    const codex = await using(realCodex({ script, usersEntry: "http", topLevel }))
+    const daemon = { transport: "unix", args: ["--managed-daemon"] } as const
+    await codex.startServer(daemon)
+    await codex.startRelay()
+    const [puller, worker] = [await joinThread(codex, "Puller"), await joinThread(codex, "Worker")]
+    await codex.toolsReady(puller.nativeId)
+
+    const [working, pulling] = [script.hold(), Promise.withResolvers<Move>()]
+    const mark = script.plan(
+      () => pulling.promise,
+      () => new Promise(() => {}),
+    )
+    await puller.prompt(mark)
+    await script.heard(mark)
+    const pulled = await codex.send(puller.id, "Question", { kind: "task" })
+    pulling.resolve({ tool: "relay_inbox", args: {} })
+    await codex.reaches((await codex.send(worker.id, working.mark, { kind: "task" })).id, "accepted")
+    await working.started
+    await until("the pull's result", () => script.requests.some(({ toolResult }) => toolResult?.includes(pulled.id)))
+
+    // The first signal waits for the turns, and a second one cuts them.
+    const server = codex.server()
+    const signals = setInterval(() => server.signal("SIGTERM"), 200)
+    await server.exited.finally(() => clearInterval(signals))
+    isRestarted = true
+    await codex.startServer(daemon)
+    const approval = await until("an approval", async () => (await codex.operator("approvals")).approvals[0])
+    expect(approval.kind).toBe("command")
+    await sleep(2000)
+    expect((await codex.message(pulled.id)).outcome).toBeUndefined()
+    answer.resolve({ text: "No reply." })
+    expect((await codex.replyTo(pulled.id)).kind).toBe("failed")
   })
 
   it("lists fresh and resumed threads, and no ephemeral one or sub-agent", async () => {

@@ -7,6 +7,20 @@ import { TestRelay } from "../../src/testing.ts"
 import { memberOf, messageNow, scenario, sendOne, settle } from "../support/scenario.ts"
 
 describe("an app with a handler", () => {
+  scenario("has that handler end before its resources close", function* ({ relay, alice }) {
+    const events = []
+    const note = (event) => Effect.sync(() => events.push(event))
+    yield* Effect.scoped(
+      Effect.gen(function* () {
+        yield* Effect.addFinalizer(() => note("closed"))
+        yield* relay.join({ id: "app", handle: () => Effect.ensuring(Effect.never, Effect.delay(note("ended"), 50)) })
+        yield* alice.send({ to: "app", body: "work" })
+        yield* settle
+      }),
+    )
+    expect(events).toEqual(["ended", "closed"])
+  })
+
   scenario("gets its mail in order, answers tasks, and has mail wait while it is away", function* ({ relay, alice }) {
     const seen = []
     const app = {

@@ -1,11 +1,27 @@
 import * as Effect from "effect/Effect"
+import { mkdirSync, realpathSync } from "node:fs"
+import { join } from "node:path"
 import { describe, expect } from "vitest"
+import { TestRelay } from "../../src/testing.ts"
+import { scratchDir } from "../support/cleanup.ts"
 import { bodies, clientOf, messageNow, scenario, sendOne, settle } from "../support/scenario.ts"
 
 const FULL = "danger-full-access"
 const pending = (operator) => Effect.map(Effect.andThen(settle, operator.approvals({})), ({ approvals }) => approvals)
 const stateOf = (viewer, { id }) =>
   Effect.map(Effect.andThen(settle, messageNow(viewer, id)), ({ state, held }) => held ?? state)
+
+const creating = { config: { allowSessionCreation: true } }
+scenario("a new Codex thread may write only in its creator's own directory", creating, function* ({ relay, dsh }) {
+  const cwd = realpathSync(scratchDir())
+  mkdirSync(join(cwd, ".git"))
+  const creator = relay.as(yield* TestRelay.memberOf(dsh.open({ cwd })))
+  const accessIn = Effect.fnUntraced(function* (directory) {
+    const { member } = yield* creator.create({ harness: "codex", cwd: directory })
+    return (yield* relay.identify({ member: member.id })).member.access
+  })
+  expect([yield* accessIn("."), yield* accessIn(".git")]).toEqual(["workspace-write", "read-only"])
+})
 
 describe("mail from a sandbox to full access", () => {
   scenario(
@@ -178,6 +194,19 @@ describe("the loop guard", () => {
       expect(yield* wakes).toBe(12)
     },
   )
+
+  const busy = { config: { maxHops: 1 }, dsh: { reply: () => Effect.as(Effect.sleep(5000), "Done.") } }
+  scenario("releases only the sender that the person allowed", busy, function* ({ relay, alice, operator, dsh }) {
+    const [first, second, target] = [dsh.open(), dsh.open(), dsh.open()]
+    yield* settle
+    yield* Effect.andThen(alice.send({ to: [first, second], body: "go" }), settle)
+    const sent = yield* Effect.forEach([first, second], (id) =>
+      Effect.flatMap(clientOf(relay, "dsh", id), (from) => sendOne(from, { to: target, body: "hop 2" })),
+    )
+    const { id } = (yield* pending(operator)).find(({ from }) => from === sent[1].from)
+    yield* operator.decide({ id, decision: "allow" })
+    expect(yield* Effect.forEach(sent, (message) => stateOf(operator, message))).toEqual(["hops", "accepted"])
+  })
 
   chatter("starts afresh after a human's prompt", { works: false }, function* ({ dsh, pair, wakes }) {
     expect(yield* wakes).toBe(4)

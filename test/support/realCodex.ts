@@ -34,7 +34,7 @@ const inputsOf = async (client: Client, threadId: string): Promise<string[][]> =
   ).map(({ items }) =>
     items
       .filter(({ type }) => type === "userMessage")
-      .map((item) => (item as unknown as { content: { text: string }[] }).content[0]?.text ?? ""),
+      .map((item) => (item as unknown as { content: { text: string }[] }).content.map(({ text }) => text).join("")),
   )
 
 function threadOf(client: () => Client, threadId: string): Conversation {

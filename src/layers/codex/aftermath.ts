@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
 import type { AttemptRef, CallRef, Finding, Turn } from "../../services/Harness.ts"
-import { turnInHistory, turnsFrom } from "./history.ts"
+import { continuedTurn, turnInHistory, turnsFrom } from "./history.ts"
 import { type Link, readThread, watching } from "./Link.ts"
 import { load, type LoadError } from "./loading.ts"
 import { textInput } from "./protocol.ts"
@@ -22,9 +22,19 @@ const toTurn = ({ status, error, finalText, inputs }: TurnRecord, id: string): T
   sharedWith: inputs.filter((input) => input !== id),
 })
 
-/** Another process's running turn reads as interrupted here. */
-const mayBeRunning = (status: string | undefined, thread: TrackedThread): boolean =>
-  status === "inProgress" || (status === "interrupted" && !thread.isLoaded)
+/** Tells, look after look, whether a turn from the history has ended for good. */
+const makeEndCheck = (thread: TrackedThread): ((turn: TurnRecord) => Effect.Effect<boolean>) => {
+  let waitedForContinuation = false
+  return Effect.fnUntraced(function* ({ status }) {
+    // Another process's running turn reads as interrupted here.
+    if (status === "inProgress" || (status === "interrupted" && !thread.isLoaded)) return false
+    if (status !== "interrupted" || waitedForContinuation) return true
+    waitedForContinuation = true
+    yield* Effect.sleep(CONTINUATION_MS)
+    thread.changes.emit()
+    return false
+  })
+}
 
 export const find = Effect.fnUntraced(function* (
   link: Link,
@@ -55,7 +65,7 @@ export const outcome: (link: Link, attempt: AttemptRef) => Effect.Effect<Turn, L
       finalText: "",
       sharedWith: [],
     }
-    let waitedForContinuation = false
+    const hasEnded = makeEndCheck(thread)
 
     const probe = Effect.gen(function* () {
       const heard = thread.turnWith(attempt.id)
@@ -69,12 +79,7 @@ export const outcome: (link: Link, attempt: AttemptRef) => Effect.Effect<Turn, L
         return heard && !thread.isActive ? toTurn({ ...heard, status: "completed" }, attempt.id) : lost
       const turn = yield* turnInHistory(link, attempt)
       if (turn === undefined) return { ...lost, cause: "the turn is no longer in the thread's history" }
-      if (mayBeRunning(turn.status, thread)) return undefined
-      if (turn.status !== "interrupted" || waitedForContinuation) return toTurn(turn, attempt.id)
-      waitedForContinuation = true
-      yield* Effect.sleep(CONTINUATION_MS)
-      thread.changes.emit()
-      return undefined
+      return (yield* hasEnded(turn)) ? toTurn(turn, attempt.id) : undefined
     })
     const turn = yield* Effect.catchTag(watching(link, thread, probe), "Gone", () => Effect.succeed(lost))
 
@@ -106,11 +111,12 @@ export const interrupt = Effect.fnUntraced(function* (link: Link, attempt: Attem
 export const turnEnd = (link: Link, { callId, nativeId, createdAt }: CallRef): Effect.Effect<void, LoadError> => {
   const thread = link.table.get(nativeId)
   const [turnId] = callId.split(" ", 1)
+  const hasEnded = makeEndCheck(thread)
   const probe = Effect.gen(function* () {
     yield* load(link, nativeId)
     if (thread.info?.ephemeral) return !thread.isActive || undefined
-    const [turn] = yield* turnsFrom(link, nativeId, createdAt, ({ id }) => id === turnId)
-    return !mayBeRunning(turn?.status, thread) || undefined
+    const turn = yield* continuedTurn(link, nativeId, createdAt, ({ id }) => id === turnId)
+    return turn === undefined || (yield* hasEnded(turn)) || undefined
   })
   return Effect.asVoid(Effect.catchTag(watching(link, thread, probe), "Gone", () => Effect.void))
 }

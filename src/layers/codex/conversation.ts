@@ -15,7 +15,7 @@ import { find, interrupt, lostResult, outcome, turnEnd } from "./aftermath.ts"
 import { latestTurn } from "./history.ts"
 import { type Link, RECHECK_MS, watching } from "./Link.ts"
 import { load, type LoadError, loadOwnThread, release } from "./loading.ts"
-import { textInput } from "./protocol.ts"
+import { plainInput } from "./plainInput.ts"
 import { expecting, follow, listQueue, LIVE_GRACE_MS, SETTLED_GRACE_MS } from "./receipt.ts"
 import { asUnreachable, type RpcError } from "./rpc.ts"
 import type { TrackedThread } from "./TrackedThread.ts"
@@ -93,7 +93,8 @@ export const openConversation = Effect.fnUntraced(function* (
     { id, text, mode }: Input,
     onSend: () => void,
   ) {
-    const params = { threadId: thread.id, input: textInput(text), clientUserMessageId: id }
+    const input = yield* Effect.mapError(plainInput(link, thread.info?.cwd, text), asUnreachable)
+    const params = { threadId: thread.id, input, clientUserMessageId: id }
     const steering = mode !== "followup" && thread.isActive
     if (mode === "quiet" && !steering)
       return yield* new Unreachable({ message: "It goes along with the recipient's next turn." })

@@ -53,22 +53,25 @@ export const turnsFrom = Effect.fnUntraced(function* (
 })
 
 /**
- * The turn that holds the attempt, from the thread's history. A restarted daemon goes on with
- * cut work in a new turn that has no input, and such turns count as part of it.
+ * The newest turn that `matches`. A restarted daemon goes on with cut work in a new turn
+ * that has no input, and such turns count as part of it.
  */
+export const continuedTurn = (
+  ...search: Parameters<typeof turnsFrom>
+): Effect.Effect<TurnRecord | undefined, RpcError> =>
+  Effect.map(turnsFrom(...search), (turns) => {
+    const [first, ...later] = turns.map(recordOf)
+    let record = first
+    for (const next of later) {
+      if (record?.status !== "interrupted" || next.inputs.length > 0) break
+      record = { ...next, inputs: record.inputs }
+    }
+    return record
+  })
+
+/** The turn that holds the attempt, from the thread's history. */
 export const turnInHistory = (
   link: Link,
   { id, nativeId, createdAt }: AttemptRef,
 ): Effect.Effect<TurnRecord | undefined, RpcError> =>
-  Effect.map(
-    turnsFrom(link, nativeId, createdAt, (turn) => turn.items.some((item) => item.clientId === id)),
-    (turns) => {
-      const [first, ...later] = turns.map(recordOf)
-      let record = first
-      for (const next of later) {
-        if (record?.status !== "interrupted" || next.inputs.length > 0) break
-        record = { ...next, inputs: record.inputs }
-      }
-      return record
-    },
-  )
+  continuedTurn(link, nativeId, createdAt, (turn) => turn.items.some((item) => item.clientId === id))

@@ -1,11 +1,16 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { latestTurn } from "./history.ts"
+import { continuedTurn } from "./history.ts"
 import { type Link, readThread } from "./Link.ts"
 import { forms, Params } from "./promptForms.ts"
+import type { Turn } from "./protocol.ts"
 import type { RpcError, ServerRequest } from "./rpc.ts"
 import type { TrackedThread } from "./TrackedThread.ts"
 import { diffOf, isOurs, recordOf } from "./turns.ts"
+
+/** Only a running or a cut turn with no input can be going on with an earlier one. */
+const endsSearch = (turn: Turn): boolean =>
+  recordOf(turn).inputs.length > 0 || (turn.status !== "inProgress" && turn.status !== "interrupted")
 
 /** The attempt that started the running turn of the thread's root, if all of that turn's input is the relay's. */
 const relaysAttempt = Effect.fnUntraced(function* (
@@ -19,8 +24,8 @@ const relaysAttempt = Effect.fnUntraced(function* (
     root = link.table.get(parent)
   }
   const heard = [...root.turns.values()].at(-1)
-  const stored = heard?.whole || root.info?.ephemeral ? undefined : yield* latestTurn(link, root.id, "full")
-  const turn = stored ? recordOf(stored) : heard
+  const isKnown = (heard?.whole && heard.inputs.length > 0) || root.info?.ephemeral
+  const turn = (isKnown ? undefined : yield* continuedTurn(link, root.id, 0, endsSearch)) ?? heard
   return turn?.status === "inProgress" && turn.inputs.every(isOurs) ? turn.inputs[0]?.replace(/-nudge$/, "") : undefined
 })
 

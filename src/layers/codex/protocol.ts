@@ -19,7 +19,7 @@ export const Item = Struct({
   phase: maybe(Text),
   server: maybe(Text),
   status: maybe(Schema.Unknown),
-  changes: maybe(Schema.Array(Struct({ path: Text, diff: Text }))),
+  changes: maybe(Schema.Array(Struct({ path: Text, diff: Text, kind: Struct({ type: Text }) }))),
 })
 export type Item = typeof Item.Type
 
@@ -62,6 +62,7 @@ export const results = {
     config: Struct({ mcp_servers: maybe(Schema.Record(Text, Schema.Unknown)), sandbox_mode: maybe(Text) }),
   }),
   "config/mcpServer/reload": Schema.Unknown,
+  "skills/list": page(Struct({ skills: Schema.Array(Struct({ name: Text })) })),
   "thread/start": Opened,
   "thread/resume": Opened,
   "thread/read": Struct({ thread: Thread }),

@@ -35,4 +35,4 @@ const talk = new Set(["userMessage", "agentMessage", "reasoning", "plan", "conte
 export const isWork = (item: Item): boolean => !talk.has(item.type) && item.server !== SERVER_NAME
 
 export const diffOf = ({ changes }: Item): string =>
-  (changes ?? []).map(({ path, diff }) => `--- ${path}\n${diff}`).join("\n")
+  (changes ?? []).map(({ kind, path, diff }) => `--- ${kind.type} ${path}\n${diff}`).join("\n")

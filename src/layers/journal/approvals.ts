@@ -102,7 +102,7 @@ export const makeApprovals = (store: Store): Approvals => {
           }
           if (gate === undefined) return true
           if (state === "allowed" && row.kind === "hops" && gate.chain)
-            yield* restartChains(store, gate.chain, row.member)(transaction)
+            yield* restartChains(store, gate.chain, row.member, row.sender)(transaction)
           if (state === "allowed" && row.kind === "consent") yield* consent(fromRow(row), gate)(transaction)
           if (state === "declined" && row.kind === "consent") {
             const settlement = {

@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect"
 import type { Gate } from "../../services/Journal.ts"
 import type { MemberKey } from "../../services/Member.ts"
+import { passing } from "./conditions.ts"
 import { addContacts } from "./insert.ts"
 import { headerColumns, mailFrom } from "./rows.ts"
 import { reindex } from "./search.ts"
@@ -13,7 +14,7 @@ export const forward = (store: Store, from: Gate, to: MemberKey): Work<void> =>
     const { sql } = store
     const moved = yield* mailFrom(sql`
       UPDATE messages SET recipient = ${to}
-      WHERE recipient = ${from.recipient} AND state = 'queued' AND trust >= ${from.trust} AND sender <> ${to}
+      WHERE ${passing(sql, from, transaction.now)} AND sender <> ${to}
       RETURNING ${headerColumns}`)
     if (moved.length === 0) return
     yield* addContacts(store, moved)

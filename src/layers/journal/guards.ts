@@ -5,7 +5,12 @@ import type { Chain } from "../../services/Message.ts"
 import type { Store } from "./Store.ts"
 import type { Work } from "./writer.ts"
 
-export const restartChains = ({ sql, team }: Store, limit: Chain, recipient: MemberKey | undefined): Work<number> =>
+export const restartChains = (
+  { sql, team }: Store,
+  limit: Chain,
+  recipient: MemberKey | undefined,
+  sender?: MemberKey,
+): Work<number> =>
   Effect.fnUntraced(function* (transaction) {
     const recipients =
       recipient === undefined
@@ -14,6 +19,7 @@ export const restartChains = ({ sql, team }: Store, limit: Chain, recipient: Mem
     const released = yield* sql<{ recipient: MemberKey }>`
       UPDATE messages SET hop = 1, chatter = 1
       WHERE recipient IN (${recipients}) AND state = 'queued' AND (hop > ${limit.hop} OR chatter > ${limit.chatter})
+      ${sender === undefined ? sql.literal("") : sql`AND sender = ${sender}`}
       RETURNING recipient`
     for (const row of released) transaction.members.add(row.recipient)
     return released.length

@@ -91,7 +91,7 @@ export const courier = Effect.fnUntraced(function* (
     if (member().gone === null && !isPaused(current, member())) {
       const gate = pushGate(current, member())
       // Quiet mail stays out of a task's turn, whose final text it would make another sender's too.
-      const inTask = attempts.some(({ task, state }) => task && state === "running")
+      const inTask = attempts.some(({ task, state, callId }) => task && callId === null && state === "running")
       const modes: Array<Mode> = inTask ? ["steer", "followup"] : ["steer", "followup", "quiet"]
       for (const mode of modes) if ((yield* journal.mail.waiting(gate, mode, 1)).length > 0) return mode
     }

@@ -24,14 +24,17 @@ const existingDirectory = (path: string): Effect.Effect<string, RelayError> =>
     ),
   )
 
-/** A workspace sandbox grants its own directory, so the same sandbox somewhere else would be a wider permission. */
-const widestAccess = (creator: MemberRecord, cwd: string): Access | null => {
+/**
+ * A workspace sandbox grants its own directory, so the same sandbox somewhere else would be a wider permission.
+ * With Codex even a subdirectory is: it may be the protected `.git`, or hold a `.codex/config.toml` that the creator wrote.
+ */
+const widestAccess = (creator: MemberRecord, harness: Creation["harness"], cwd: string): Access | null => {
   if (creator.harness === "external") return null
   if (creator.access === "danger-full-access") return creator.access
   if (creator.access !== "workspace-write") return "read-only"
   const path = relative(creator.cwd ?? cwd, cwd)
   const isInside = creator.cwd !== null && path.split(sep)[0] !== ".." && !isAbsolute(path)
-  return isInside ? "workspace-write" : "read-only"
+  return isInside && (path === "" || (creator.harness === "dsh" && harness === "dsh")) ? "workspace-write" : "read-only"
 }
 
 const whyNotNow = (current: World, harness: Creation["harness"]): string | undefined => {
@@ -73,7 +76,7 @@ export const create: Handler<"create"> = Effect.fnUntraced(function* (caller, { 
     site,
     cwd,
     title,
-    access: widestAccess(creator, cwd),
+    access: widestAccess(creator, harness, cwd),
     host: null,
     member: null,
     error: null,
