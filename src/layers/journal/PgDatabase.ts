@@ -35,7 +35,7 @@ export const layer = (journalUrl: string): Layer.Layer<Database, SetupError | Jo
     new SetupError({ message: `${problem(failure)} Check journalUrl.` })
   const explain = (failure: unknown): JournalError =>
     new JournalError({
-      message: `${problem(failure)} The relay resumes by itself when PostgreSQL answers. Try again then.`,
+      message: `${problem(failure)} The relay resumes by itself when PostgreSQL answers. Try again with the same requestId.`,
     })
 
   const open = Effect.gen(function* () {
