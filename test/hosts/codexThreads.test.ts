@@ -205,6 +205,8 @@ describe("the user's Codex daemon", () => {
     const thread = await codex.open("Early")
     await codex.user().waitFor("mcpServer/startupStatus/updated", ({ status }) => status === "failed")
     await codex.startRelay()
+    // Codex lists the tools as soon as the bridge is up, but the thread gets them only with the relay's reload.
+    await codex.user().waitFor("mcpServer/startupStatus/updated", ({ status }) => status === "ready")
     expect(resultJson(await codex.callTool(thread, "relay_status")).self).toBe((await codex.member("Early")).id)
   })
 
