@@ -3,8 +3,9 @@ import * as Layer from "effect/Layer"
 import { bind, bindBuiltIn, rivalOf, unlist } from "../programs/bindings.ts"
 import { world, type WorldServices } from "../programs/presence.ts"
 import { externalMemberKey, fingerprint } from "../programs/sharedSettings.ts"
-import { type JournalError, SetupError } from "../services/Errors.ts"
+import type { JournalError, SetupError } from "../services/Errors.ts"
 import { Journal } from "../services/Journal.ts"
+import { badConfiguration } from "./Settings.ts"
 
 /** Brings the roster in line with this host's configuration, before anything can call the relay. */
 export const layer: Layer.Layer<never, SetupError | JournalError, WorldServices> = Layer.effectDiscard(
@@ -14,8 +15,9 @@ export const layer: Layer.Layer<never, SetupError | JournalError, WorldServices>
     for (const binding of settings.externalMembers) {
       const rival = rivalOf(journal.roster, binding)
       if (rival === undefined) continue
-      const message = `Bad configuration. externalMembers: the token of ${binding.id} is or was ${rival.id}'s. Give it a new one.`
-      return yield* new SetupError({ message })
+      return yield* badConfiguration(
+        `externalMembers: the token of ${binding.id} is or was ${rival.id}'s. Give it a new one.`,
+      )
     }
     yield* journal.edit((roster) =>
       Effect.sync(() => [

@@ -21,14 +21,15 @@ import {
   relayHome,
 } from "./home.ts"
 
-const invalid = (problem: string): SetupError => new SetupError({ message: `Bad configuration. ${problem}` })
+export const badConfiguration = (problem: string): SetupError =>
+  new SetupError({ message: `Bad configuration. ${problem}` })
 
 /** An empty file and a row with no `config` both mean the defaults. */
 export const decodeConfig = (input: unknown): Effect.Effect<RelayConfig, SetupError> =>
   Schema.decodeUnknownEffect(
     RelayConfig,
     strictly,
-  )(input ?? {}).pipe(Effect.mapError((error) => invalid(explainSchemaError(error))))
+  )(input ?? {}).pipe(Effect.mapError((error) => badConfiguration(explainSchemaError(error))))
 
 const bindings = Effect.fnUntraced(function* (config: RelayConfig, reservedHashes: ReadonlyArray<string>) {
   const members: Array<{ id: string; tokenHash: string }> = []
@@ -37,11 +38,11 @@ const bindings = Effect.fnUntraced(function* (config: RelayConfig, reservedHashe
   for (const { id, token, tokenFile = "" } of config.externalMembers ?? []) {
     const tokenHash = yield* Effect.try({
       try: () => digest(token ?? readToken(absolute(tokenFile))),
-      catch: (error) => invalid(`externalMembers: cannot use the tokenFile of ${id}: ${messageOf(error)}.`),
+      catch: (error) => badConfiguration(`externalMembers: cannot use the tokenFile of ${id}: ${messageOf(error)}.`),
     })
-    if (ids.has(fold(id))) return yield* invalid(`externalMembers: ${id} is listed twice. Remove one.`)
+    if (ids.has(fold(id))) return yield* badConfiguration(`externalMembers: ${id} is listed twice. Remove one.`)
     if (hashes.has(tokenHash))
-      return yield* invalid(`externalMembers: ${id} has another member's token. Give it its own.`)
+      return yield* badConfiguration(`externalMembers: ${id} has another member's token. Give it its own.`)
     ids.add(fold(id))
     hashes.add(tokenHash)
     members.push({ id, tokenHash })
@@ -63,7 +64,7 @@ const machineOf = (home: string): Effect.Effect<string, SetupError> =>
         throw new Error("it must hold one name of letters, digits, dots or dashes")
       return name
     },
-    catch: (error) => invalid(`Cannot use ${join(home, MACHINE_FILE)}: ${messageOf(error)}.`),
+    catch: (error) => badConfiguration(`Cannot use ${join(home, MACHINE_FILE)}: ${messageOf(error)}.`),
   })
 
 /** Fills in the defaults. It touches no file but the members' token files and, with `journalUrl`, the machine's name. */

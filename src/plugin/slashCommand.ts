@@ -3,7 +3,7 @@ import { memberTable, messageTable } from "../programs/listings.ts"
 import { messageOf } from "../services/Errors.ts"
 import type { DshContext } from "./dsh.ts"
 import type { WithRelay } from "./runtime.ts"
-import { rootOf } from "./tools.ts"
+import { rootOf } from "./family.ts"
 
 const SHOWN = 15
 

@@ -4,17 +4,9 @@ import { makePullIds } from "../services/pullIds.ts"
 import type { Relay } from "../services/Relay.ts"
 import { withRequestId } from "../services/requestIds.ts"
 import type { ToolDefinition } from "../services/Tools.ts"
-import { isTopLevel } from "./adapter.ts"
-import type { Agent, DshContext, Tool, ToolExecution } from "./dsh.ts"
+import type { DshContext, Tool, ToolExecution } from "./dsh.ts"
+import { rootOf } from "./family.ts"
 import type { WithRelay } from "./runtime.ts"
-
-/** A subagent is no member, and speaks for the session that it works for. */
-export const rootOf = (ctx: DshContext, agent: Agent): string => {
-  const { header } = agent.session
-  if (isTopLevel(header) || header.parentSession === undefined) return agent.id
-  const parent = ctx.agents.get(header.parentSession)
-  return parent === undefined ? header.parentSession : rootOf(ctx, parent)
-}
 
 export const dshTools = (
   ctx: DshContext,

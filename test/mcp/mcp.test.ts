@@ -55,7 +55,7 @@ describe.each(["stdio", "http"] as const)("MCP over %s", (transport) => {
     expect(messages.map((message) => message.body === body)).toEqual([true, true, true, true])
   })
 
-  it("names the requestId that makes a failed send safe to repeat", async () => {
+  it("names the requestId that makes a failed call safe to repeat", async () => {
     const relay = await serve({ allowSessionCreation: true })
     const bob = await using(mcpClient(transport, relay.url, tokenOf("bob")))
     await expect(bob.call("relay_create_session", { harness: "dsh" })).rejects.toThrow(/give requestId "[\w-]{36}"/)

@@ -29,7 +29,7 @@ export type WithLink = <A, E>(use: (link: Link) => Effect.Effect<A, E>) => Effec
 const runningTurnId = (link: Link, thread: TrackedThread): Effect.Effect<string | undefined, RpcError> => {
   const heard = [...thread.turns.values()].at(-1)
   if (heard?.status === "inProgress" || thread.info?.ephemeral) return Effect.succeed(heard?.id)
-  return Effect.map(latestTurn(link, thread.id, "summary"), (turn) => turn?.id)
+  return Effect.map(latestTurn(link, thread.id), (turn) => turn?.id)
 }
 
 export const openConversation = Effect.fnUntraced(function* (

@@ -8,7 +8,7 @@ import { isOurs, recordOf } from "./turns.ts"
 
 /** When the user last began a turn, for a thread whose turns this connection has not heard. */
 const promptedInHistory = (link: Link, threadId: string): Effect.Effect<number | undefined, RpcError> =>
-  Effect.map(latestTurn(link, threadId, "summary"), (turn) =>
+  Effect.map(latestTurn(link, threadId), (turn) =>
     turn?.startedAt && !recordOf(turn).inputs.some(isOurs) ? turn.startedAt * 1000 : undefined,
   )
 

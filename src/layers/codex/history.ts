@@ -18,12 +18,8 @@ const listTurns = (link: Link, params: object): Effect.Effect<Results["thread/tu
     () => Effect.succeed({ data: [] }),
   )
 
-export const latestTurn = (
-  link: Link,
-  threadId: string,
-  itemsView: "full" | "summary",
-): Effect.Effect<Turn | undefined, RpcError> =>
-  Effect.map(listTurns(link, { threadId, limit: 1, itemsView }), ({ data }) => data[0])
+export const latestTurn = (link: Link, threadId: string): Effect.Effect<Turn | undefined, RpcError> =>
+  Effect.map(listTurns(link, { threadId, limit: 1, itemsView: "summary" }), ({ data }) => data[0])
 
 /** The turns from the newest that `matches` to the latest, oldest first. It looks back no further than `since`. */
 export const turnsFrom = Effect.fnUntraced(function* (

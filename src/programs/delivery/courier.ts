@@ -21,6 +21,9 @@ const RECONCILE_RETRY_MS = 2000
 const FIRST_RETRY_MS = 50
 const LAST_RETRY_MS = 20_000
 
+/** A task that was pulled has no turn of its own: none to stop, and none whose final text is its answer. */
+const isPushedTask = ({ task, callId }: Attempt): boolean => task === 1 && callId === null
+
 /** What a courier needs from the service that runs it. */
 export interface Route {
   readonly key: MemberKey
@@ -74,7 +77,8 @@ export const courier = Effect.fnUntraced(function* (
       turns,
       attempt.id,
       recordOutcome(conversation, attempt, route.cause).pipe(
-        (outcome) => (attempt.task ? Effect.raceFirst(outcome, obeyCancellation(conversation, attempt)) : outcome),
+        (outcome) =>
+          isPushedTask(attempt) ? Effect.raceFirst(outcome, obeyCancellation(conversation, attempt)) : outcome,
         Effect.catchCause(() => Effect.sleep(RECONCILE_RETRY_MS)),
         Effect.ensuring(Effect.sync(changed.raise)),
       ),
@@ -91,7 +95,7 @@ export const courier = Effect.fnUntraced(function* (
     if (member().gone === null && !isPaused(current, member())) {
       const gate = pushGate(current, member())
       // Quiet mail stays out of a task's turn, whose final text it would make another sender's too.
-      const inTask = attempts.some(({ task, state, callId }) => task && callId === null && state === "running")
+      const inTask = attempts.some((attempt) => isPushedTask(attempt) && attempt.state === "running")
       const modes: Array<Mode> = inTask ? ["steer", "followup"] : ["steer", "followup", "quiet"]
       for (const mode of modes) if ((yield* journal.mail.waiting(gate, mode, 1)).length > 0) return mode
     }

@@ -1,6 +1,6 @@
 import { randomInt } from "node:crypto"
 import type { DshContext } from "../../dsh.ts"
-import { lineageOf } from "../subagents/family.ts"
+import { lineageOf } from "../../family.ts"
 import { type Command, startCommand } from "./Command.ts"
 import { bus, UNLOADING } from "./host.ts"
 import type { AgentExecution, Launch } from "./launch.ts"

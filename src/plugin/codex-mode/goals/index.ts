@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises"
 import { messageOf } from "../../../services/Errors.ts"
 import type { Agent, DshContext } from "../../dsh.ts"
 import { runningJobs } from "../exec/host.ts"
-import { parentOf, workingChildren } from "../subagents/family.ts"
+import { parentOf, workingChildren } from "../../family.ts"
 import { goalContext, isPursuingGoal } from "./host.ts"
 import { isWaitingCall } from "./waiting.ts"
 

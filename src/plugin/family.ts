@@ -1,4 +1,4 @@
-import type { Agent, DshContext } from "../../dsh.ts"
+import type { Agent, DshContext } from "./dsh.ts"
 
 /** A session that the user forked names a parent too, but does not work for it. */
 export const parentOf = ({ session: { header } }: Agent): string | undefined =>
@@ -11,6 +11,9 @@ export function lineageOf(ctx: DshContext, agent: Agent): Array<string> {
   const parent = ctx.agents.get(parentId)
   return [agent.id, ...(parent ? lineageOf(ctx, parent) : [parentId])]
 }
+
+/** A subagent is no member, and speaks for the session that it works for. */
+export const rootOf = (ctx: DshContext, agent: Agent): string => lineageOf(ctx, agent).at(-1) ?? agent.id
 
 /** DSH disposes of a subagent as it hands in its result, so each live one still owes one. */
 export const workingChildren = (ctx: DshContext, agent: Agent): Array<string> =>
