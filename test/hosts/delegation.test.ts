@@ -3,7 +3,7 @@ import { join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
 import { describe, expect, it } from "vitest"
 import { turnsOf } from "../contract/delivery.ts"
-import { scratchDir, using } from "../support/cleanup.ts"
+import { using } from "../support/cleanup.ts"
 import { until } from "../support/hosts/wait.ts"
 import { makeScript, messagesIn, resultJson } from "../support/script.ts"
 import { realTeam } from "../support/team.ts"
@@ -49,7 +49,8 @@ describe("real DSH and real Codex", () => {
       after.resolve()
       expect(await dsh.replyTo(pulled.id)).toMatchObject({ kind: "failed", body: expect.stringContaining("inbox") })
 
-      const started = join(scratchDir(), "started")
+      // A sandboxed command has a temporary directory of its own, so the file lies in the worker's.
+      const started = join((await dsh.member(worker.id)).cwd, "started")
       const task = await dsh.send(worker.id, script.plan({ shell: `touch ${started}; sleep 100` }), { kind: "task" })
       await until("the command to run", () => existsSync(started))
       const steer = await dsh.send(worker.id, "One more thing", { mode: "steer" })
