@@ -13,6 +13,7 @@ export type Failure = RelayError | SetupError | JournalError
 export interface Access {
   readonly home: string
   readonly tokenFile?: string | undefined
+  readonly project?: string | undefined
 }
 
 /** Each command loads only the code that it runs. */
@@ -59,7 +60,10 @@ export const onJournal = <M extends Method>(
     Effect.gen(function* () {
       const relay = yield* Relay
       const token = yield* memberToken(access)
-      const caller = yield* relay.identify(token === undefined ? { member: OPERATOR } : { token })
+      const caller = yield* relay.identify({
+        ...(token === undefined ? { member: OPERATOR } : { token }),
+        cwd: access.project,
+      })
       return (yield* relay.call(caller, method, defined(params))) as Result<M>
     }).pipe(Effect.scoped),
   )
@@ -81,7 +85,7 @@ export const onBridge = Effect.fnUntraced(function* <M extends Method>(
   method: M,
   params: Given<M>,
 ): Effect.fn.Return<Result<M>, RelayError> {
-  const endpoint = { url: yield* bridgeUrl(access.home), token: yield* bearerToken(access) }
+  const endpoint = { url: yield* bridgeUrl(access.home), token: yield* bearerToken(access), cwd: access.project }
   const result = yield* lazily(
     () => import("../mcp/forward.ts"),
     ({ forwardTo }) => forwardTo(endpoint, method, defined(params)),

@@ -12,6 +12,7 @@ import { mailCommands } from "./mailCommands.ts"
 import { sendingOrFailing } from "./messageText.ts"
 import { onStdoutError } from "./output.ts"
 import { setupCommands } from "./setup/commands.ts"
+import { taskCommands } from "./taskCommands.ts"
 import { teamCommands } from "./teamCommands.ts"
 import { toolCommands } from "./toolCommands.ts"
 import { uiCommands } from "./ui/commands.ts"
@@ -40,6 +41,7 @@ Command.make("agent-relay").pipe(
     { group: "Set up and run", commands: [...setupCommands, serve, ...uiCommands] },
     { group: "Team", commands: teamCommands },
     { group: "Mail", commands: mailCommands },
+    { group: "Tasks", commands: taskCommands },
     { group: "Journal", commands: journalCommands },
     { group: "Codex mode", commands: auditCommands },
     { group: "Other clients", commands: toolCommands },

@@ -24,7 +24,7 @@ export const exitCodeOf = (exit: Exit.Exit<unknown, unknown>): number => {
   if (CliError.isCliError(error)) return error._tag === "ShowHelp" && error.errors.length === 0 ? 0 : 2
   const candidates =
     error instanceof RelayError && error.candidates?.length
-      ? ` Candidates: ${error.candidates.map(({ id }) => id).join(", ")}`
+      ? ` Candidates: ${error.candidates.map(({ id, title, cwd }) => [id, title && JSON.stringify(title), cwd && `in ${cwd}`].filter(Boolean).join(" ")).join(", ")}`
       : ""
   complain(`${messageOf(error)}${candidates}`)
   return 1

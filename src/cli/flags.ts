@@ -1,6 +1,9 @@
+import * as Argument from "effect/cli/Argument"
 import * as Flag from "effect/cli/Flag"
 import * as Option from "effect/Option"
-import { relayHome } from "../layers/home.ts"
+import { statSync } from "node:fs"
+import { absolute, relayHome } from "../layers/home.ts"
+import { workingDirectory } from "../services/cwdHeader.ts"
 
 export const optional = <A>(flag: Flag.Flag<A>, description: string): Flag.Flag<A | undefined> =>
   flag.pipe(Flag.withDescription(description), Flag.optional, Flag.map(Option.getOrUndefined))
@@ -20,3 +23,21 @@ export const tokenFile = text(
   "token-file",
   "Act as the member with this token, or set AGENT_RELAY_TOKEN (default: the operator)",
 )
+
+/** The directory in whose project names resolve. */
+export const project = text(
+  "project",
+  "Resolve names in this directory's project, or in `none` (default: the working directory)",
+).pipe(
+  Flag.filter(
+    (given) =>
+      given === undefined || given === "none" || !!statSync(absolute(given), { throwIfNoEntry: false })?.isDirectory(),
+    (given) => `an existing directory or none, and ${given} is neither`,
+  ),
+  Flag.map((given) => (given === undefined ? workingDirectory() : given === "none" ? undefined : absolute(given))),
+)
+
+export const asMember = { home, json, tokenFile }
+export const to = Argument.String("to").pipe(Argument.withDescription("A member's id, alias or title"))
+export const limit = optional(Flag.Int("limit"), "At most this many")
+export const requestId = text("request-id", "Repeat it to retry safely")

@@ -3,30 +3,26 @@ import * as Command from "effect/cli/Command"
 import * as Flag from "effect/cli/Flag"
 import * as Effect from "effect/Effect"
 import { messageTable } from "../programs/listings.ts"
-import { refuse } from "../services/Errors.ts"
 import { Kind, type Message, Mode, State } from "../services/Message.ts"
 import { lazily, onBridge, onJournal } from "./access.ts"
 import { untilStopped } from "./exit.ts"
-import { home, json, optional, text, toggle, tokenFile } from "./flags.ts"
+import { asMember, home, json, limit, optional, project, requestId, text, to, toggle } from "./flags.ts"
 import { printInbox } from "./inbox.ts"
 import { bodyOf, words } from "./messageText.ts"
-import { printSurely, render, show } from "./output.ts"
+import { render, show } from "./output.ts"
 
-const asMember = { home, json, tokenFile }
-const to = Argument.String("to").pipe(Argument.withDescription("A member's id, alias or title"))
 const ids = Argument.String("id").pipe(Argument.withDescription("A message's id"))
-const limit = optional(Flag.Int("limit"), "At most this many")
 const reason = text("reason", "Why, for the record")
-const requestId = text("request-id", "Repeat it to retry safely")
 
 /** The body is indented, so that it cannot pass for another message's heading. */
-export const letter = ({ id, from, to, kind, createdAt, replyTo, body }: Message): string =>
-  `${createdAt} ${from} → ${to} ${kind} ${id}${replyTo ? ` in reply to ${replyTo}` : ""}\n${body.replace(/\r\n/g, "\n").trimEnd().replace(/^/gm, "  ")}`
+export const letter = ({ id, from, to, kind, question, createdAt, replyTo, body }: Message): string =>
+  `${createdAt} ${from} → ${to} ${question ? "question" : kind} ${id}${replyTo ? ` in reply to ${replyTo}` : ""}\n${body.replace(/\r\n/g, "\n").trimEnd().replace(/^/gm, "  ")}`
 
 const send = Command.make(
   "send",
   {
     ...asMember,
+    project,
     to,
     words,
     requestId,
@@ -36,11 +32,15 @@ const send = Command.make(
     taskId: text("task-id", "The task that it belongs to"),
     ttlMs: optional(Flag.Int("ttl-ms"), "Expire if it is not delivered by then"),
   },
-  Effect.fnUntraced(function* ({ home, json, tokenFile, words, ...params }) {
-    const sent = yield* onBridge({ home, tokenFile }, "send", { ...params, body: yield* bodyOf(words) })
+  Effect.fnUntraced(function* ({ home, json, tokenFile, project, words, ...params }) {
+    const sent = yield* onBridge({ home, tokenFile, project }, "send", { ...params, body: yield* bodyOf(words) })
     const copies = "copies" in sent ? sent.copies : [sent]
     show(json, sent, () =>
-      copies.map((copy) => `${copy.id} to ${copy.to}: ${copy.state}. ${copy.waitingFor ?? ""}`.trim()).join("\n"),
+      copies
+        .map((copy) =>
+          `${copy.id} to ${copy.to}${copy.toCwd ? ` in ${copy.toCwd}` : ""}: ${copy.state}. ${copy.waitingFor ?? ""}`.trim(),
+        )
+        .join("\n"),
     )
   }),
 ).pipe(
@@ -52,29 +52,6 @@ const send = Command.make(
     },
   ]),
 )
-
-const ask = Command.make(
-  "ask",
-  {
-    ...asMember,
-    to,
-    words,
-    requestId,
-    timeoutMs: optional(Flag.Int("timeout-ms"), "How long to wait (default: 45000)"),
-  },
-  Effect.fnUntraced(function* ({ home, json, tokenFile, words, ...params }) {
-    const result = yield* onBridge({ home, tokenFile }, "ask", { ...params, body: yield* bodyOf(words) })
-    if (json || result.outcome === "answered") {
-      return yield* Effect.mapError(printSurely(render(json, result, ({ answer = "" }) => answer)), ({ message }) =>
-        refuse("unavailable", `${message} For the answer, see \`agent-relay messages --json --task-id ${result.id}\`.`),
-      )
-    }
-    return yield* refuse(
-      "unavailable",
-      `${result.id} ${result.outcome === "pending" ? "is pending" : "failed"}. ${result.reason}`,
-    )
-  }),
-).pipe(Command.withDescription("Give a member a task, and print its answer"))
 
 const inbox = Command.make(
   "inbox",
@@ -90,6 +67,7 @@ const messages = Command.make(
   {
     home,
     json,
+    project,
     limit,
     state: optional(Flag.Literals("state", State.literals), "Only mail in this state"),
     query: text("query", "Only mail with these words"),
@@ -97,8 +75,8 @@ const messages = Command.make(
     taskId: text("task-id", "Only this task's mail"),
     before: text("before", "Only mail older than this id"),
   },
-  ({ home, json, ...params }) =>
-    Effect.map(onJournal({ home }, "history", params), (result) =>
+  ({ home, json, project, ...params }) =>
+    Effect.map(onJournal({ home, project }, "history", params), (result) =>
       show(
         json,
         result,
@@ -124,10 +102,6 @@ const discard = Command.make(
     ),
 ).pipe(Command.withDescription("Drop queued mail"))
 
-const cancel = Command.make("cancel", { ...asMember, id: ids }, ({ json, id, ...access }) =>
-  Effect.map(onJournal(access, "cancel", { id }), (result) => show(json, result, () => `${id}: ${result.result}.`)),
-).pipe(Command.withDescription("Withdraw a task"))
-
 const resolve = Command.make(
   "resolve",
   {
@@ -145,4 +119,4 @@ const resolve = Command.make(
     ),
 ).pipe(Command.withDescription("Settle uncertain mail by hand"))
 
-export const mailCommands = [send, ask, inbox, messages, tail, discard, cancel, resolve] as const
+export const mailCommands = [send, inbox, messages, tail, discard, resolve] as const

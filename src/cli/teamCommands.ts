@@ -11,7 +11,7 @@ import { Policy } from "../services/Member.ts"
 import type { Given } from "../services/Operations.ts"
 import type { Status } from "../services/Status.ts"
 import { type Failure, lazily, onJournal, visiting } from "./access.ts"
-import { home, json, optional, text, toggle, tokenFile } from "./flags.ts"
+import { home, json, limit, optional, project, text, toggle, tokenFile } from "./flags.ts"
 import { letter } from "./mailCommands.ts"
 import { show } from "./output.ts"
 
@@ -23,7 +23,17 @@ const maybe = (name: string, description: string): Argument.Argument<string | un
   )
 const member = Argument.String("member").pipe(Argument.withDescription("A member's id, alias or title"))
 
-const describeStatus = ({ bridgeUrl, paused, codex, counts, fibers, warnings }: Status): string =>
+const describeStatus = ({
+  bridgeUrl,
+  paused,
+  codex,
+  counts,
+  openTasks,
+  pendingApprovals,
+  operatorUnread,
+  fibers,
+  warnings,
+}: Status): string =>
   [
     `Relay    ${Object.keys(fibers).length === 0 ? "not running" : (bridgeUrl ?? "running, with no bridge")}${paused ? " (paused)" : ""}`,
     `Codex    ${codex.state}${codex.reason ? `: ${codex.reason}` : ""}`,
@@ -31,6 +41,8 @@ const describeStatus = ({ bridgeUrl, paused, codex, counts, fibers, warnings }: 
     `Mail     ${Object.entries(counts)
       .map(([state, count]) => `${count} ${state}`)
       .join(", ")}`,
+    `Tasks    ${openTasks} open`,
+    `For you  ${pendingApprovals} pending approvals, ${operatorUnread} unread messages`,
     ...Object.entries(fibers).flatMap(([name, state]) => (state === "running" ? [] : `Problem  ${name} is ${state}`)),
     ...warnings.map((warning) => `Warning  ${warning}`),
   ].join("\n")
@@ -66,8 +78,8 @@ const states = Command.make("states", { home, json }, ({ home, json }) =>
 
 const memberList = Command.make("members", {
   query: text("query", "Only members with this text in a name, title or directory"),
-  limit: optional(Flag.Int("limit"), "At most this many"),
-}).pipe(Command.withSharedFlags({ home, json }))
+  limit,
+}).pipe(Command.withSharedFlags({ home, json, project }))
 
 const add = Command.make(
   "add",
@@ -90,13 +102,13 @@ const change = <M extends "revoke" | "alias" | "policy">(
   params: Given<M>,
 ): Effect.Effect<void, Failure, Command.CommandContext<"members">> =>
   Effect.gen(function* () {
-    const { home, json } = yield* memberList
-    show(json, yield* onJournal({ home }, method, params), (result) => memberTable([result.member]))
+    const { json, ...access } = yield* memberList
+    show(json, yield* onJournal(access, method, params), (result) => memberTable([result.member]))
   })
 
 const members = memberList.pipe(
-  Command.withHandler(({ home, json, query, limit = 10_000 }) =>
-    Effect.map(onJournal({ home }, "members", { query, limit }), (result) =>
+  Command.withHandler(({ home, json, project, query, limit = 10_000 }) =>
+    Effect.map(onJournal({ home, project }, "members", { query, limit }), (result) =>
       show(json, result, () => memberTable(result.members)),
     ),
   ),
@@ -115,16 +127,16 @@ const members = memberList.pipe(
   ]),
 )
 
-const whose = { home, json, member: maybe("member", "Only this member's") }
+const whose = { home, json, project, member: maybe("member", "Only this member's") }
 
-const pause = Command.make("pause", whose, ({ home, json, member }) =>
-  Effect.map(onJournal({ home }, "pause", { member }), (result) =>
+const pause = Command.make("pause", whose, ({ json, member, ...access }) =>
+  Effect.map(onJournal(access, "pause", { member }), (result) =>
     show(json, result, () => "Paused. Mail is kept, and wakes nobody."),
   ),
 ).pipe(Command.withDescription("Stop all wakes, or one member's"))
 
-const resume = Command.make("resume", whose, ({ home, json, member }) =>
-  Effect.map(onJournal({ home }, "resume", { member }), (result) =>
+const resume = Command.make("resume", whose, ({ json, member, ...access }) =>
+  Effect.map(onJournal(access, "resume", { member }), (result) =>
     show(json, result, ({ paused, released }) =>
       paused
         ? "The whole team is still paused; run resume with no member."

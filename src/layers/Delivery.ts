@@ -12,6 +12,7 @@ import { makeLookout } from "../programs/delivery/lookout.ts"
 import { isHeldElsewhere } from "../programs/enrollment.ts"
 import { makeSignal, type Signal } from "../programs/listeners.ts"
 import type { WorldServices } from "../programs/presence.ts"
+import { watchDeadlines } from "../programs/tasks/deadlines.ts"
 import { Delivery } from "../services/Delivery.ts"
 import { CodexThreads, DshAgents, type Harness } from "../services/Harness.ts"
 import { Host, Processes } from "../services/Host.ts"
@@ -81,7 +82,14 @@ export const layer: Layer.Layer<Delivery, never, WorldServices | CodexThreads> =
       couriers.set(key, started)
       started.fiber = run(
         Effect.yieldNow.pipe(
-          Effect.andThen(courier({ ...started, ...lookout.route(harness, key), key })),
+          Effect.andThen(
+            courier({
+              ...started,
+              key,
+              enroll: (sighting) => lookout.enrollWith(harness, sighting),
+              syncChains: lookout.syncChains,
+            }),
+          ),
           Effect.scoped,
           Effect.tapDefect((defect) => Effect.logError(`Delivery to ${member.id} failed`, defect)),
           // Mail that came while the courier was closing would otherwise wait for the next heartbeat.
@@ -119,6 +127,7 @@ export const layer: Layer.Layer<Delivery, never, WorldServices | CodexThreads> =
     yield* host.supervise("delivery", Effect.forever(Effect.andThen(sweep, sweepDue.wait)))
     yield* host.supervise("expiry", expireMail)
     yield* host.supervise("roster", followRoster)
+    yield* host.supervise("tasks", host.whileLeading(watchDeadlines))
     yield* host.supervise("holds", host.whileLeading(raiseHolds))
     yield* host.supervise("search", host.whileLeading(keepIndex))
     for (const harness of builtIn) if (harness.show) yield* host.supervise("approvals", showApprovals(harness))
@@ -128,7 +137,9 @@ export const layer: Layer.Layer<Delivery, never, WorldServices | CodexThreads> =
       attach,
       drain: Effect.map(sweep, retryAll),
       enroll: lookout.enroll,
-      cause: lookout.cause,
+      syncChains: lookout.syncChains,
+      checkWindow: (member) =>
+        Effect.andThen(harnessFor(member)?.checkWindow?.(member.nativeId ?? "") ?? Effect.void, lookout.enroll),
     })
   }),
 )

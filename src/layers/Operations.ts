@@ -50,9 +50,9 @@ export const layer: Layer.Layer<Relay, never, OperationServices> = Layer.effect(
       identify: (credential) => run(identify(credential)),
       call: (caller, method, params) => run(Effect.suspend(() => dispatch(caller, method, params))),
       join: (member) => Effect.map(run(join(member)), () => relay.as(member.id)),
-      as: (member) => {
+      as: (member, { cwd } = {}) => {
         const call = (method: string) => (params: unknown) =>
-          relay.identify({ member }).pipe(
+          relay.identify({ member, cwd }).pipe(
             Effect.flatMap((caller) => relay.call(caller, method, params)),
             Effect.scoped,
           )

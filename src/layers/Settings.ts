@@ -4,7 +4,7 @@ import * as Schema from "effect/Schema"
 import { chmodSync, rmSync } from "node:fs"
 import { hostname } from "node:os"
 import { join } from "node:path"
-import { fold } from "../programs/addressing.ts"
+import { fold } from "../programs/names.ts"
 import { digest, newToken } from "../programs/ids.ts"
 import { explainSchemaError, strictly } from "../programs/schemaErrors.ts"
 import { defaults, RelayConfig, Settings } from "../services/Config.ts"
@@ -79,6 +79,7 @@ export const resolveSettings = Effect.fnUntraced(function* (
     machine: config.journalUrl === undefined ? "" : yield* machineOf(relayHome(config.home)),
     codexHome: config.codexHome === undefined ? codexHome() : absolute(config.codexHome),
     codexCwd: absolute(config.codexCwd ?? "."),
+    hasCodexCwd: config.codexCwd !== undefined,
     codexExecutable: expand(config.codexExecutable ?? defaults.codexExecutable),
     codexProxy: config.codexProxy && absolute(config.codexProxy),
     codexAttachTokenFile: config.codexAttachTokenFile && absolute(config.codexAttachTokenFile),

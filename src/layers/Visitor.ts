@@ -44,7 +44,8 @@ const noDelivery = Layer.succeed(Delivery, {
   attach: () => Effect.die("A visitor delivers nothing"),
   drain: Effect.void,
   enroll: Effect.void,
-  cause: () => undefined,
+  syncChains: Effect.void,
+  checkWindow: () => Effect.void,
 })
 
 /** Which journal to open. Without `config`, it is the one that the home last ran with. */

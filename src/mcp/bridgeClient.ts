@@ -2,6 +2,7 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { request as httpRequest } from "node:http"
 import { text } from "node:stream/consumers"
+import { CWD_HEADER } from "../services/cwdHeader.ts"
 import { ErrorBody, messageOf, refuse, RelayError } from "../services/Errors.ts"
 import { waitOf } from "../services/Operations.ts"
 
@@ -21,6 +22,7 @@ export interface BridgeCall {
   readonly method: string
   readonly params: unknown
   readonly meta?: unknown
+  readonly cwd?: string | undefined
 }
 
 const decodeReply = Schema.decodeUnknownOption(
@@ -30,7 +32,7 @@ const decodeReply = Schema.decodeUnknownOption(
 )
 
 /** One call of `POST /relay`. Interrupting it closes the connection, which tells the relay that nothing arrived. */
-export const callBridge = ({ url, token, ...call }: BridgeCall): Effect.Effect<unknown, RelayError | NoAnswer> =>
+export const callBridge = ({ url, token, cwd, ...call }: BridgeCall): Effect.Effect<unknown, RelayError | NoAnswer> =>
   Effect.callback<string, NoAnswer | RelayError>((resume, signal) => {
     let hung = false
     const fail = (error: unknown): void => {
@@ -38,7 +40,11 @@ export const callBridge = ({ url, token, ...call }: BridgeCall): Effect.Effect<u
       resume(Effect.fail(new NoAnswer({ reached, hung, message: messageOf(error) })))
     }
     try {
-      const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" }
+      const headers = {
+        authorization: `Bearer ${token}`,
+        "content-type": "application/json",
+        ...(cwd && { [CWD_HEADER]: encodeURIComponent(cwd) }),
+      }
       const timeout = waitOf(call.method, call.params) + PATIENCE_MS
       const request = httpRequest(url, { method: "POST", headers, signal, timeout }, (response) => {
         text(response).then((body) => resume(Effect.succeed(body)), fail)

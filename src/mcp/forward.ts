@@ -8,8 +8,9 @@ import { messageOf, refuse, type RelayError } from "../services/Errors.ts"
 import { type Method, waitOf } from "../services/Operations.ts"
 import { makePullIds } from "../services/pullIds.ts"
 import { withRequestId } from "../services/requestIds.ts"
+import { workingDirectory } from "../services/cwdHeader.ts"
 import { parseToken } from "../services/Tokens.ts"
-import { callBridge, type NoAnswer } from "./bridgeClient.ts"
+import { type BridgeCall, callBridge, type NoAnswer } from "./bridgeClient.ts"
 import type { Invoke } from "./toolkit.ts"
 
 /** Long enough for another host to take the bridge over, or for the relay to be reloaded. */
@@ -34,7 +35,7 @@ const withPullId = makePullIds()
 
 /** Passes a call on to the bridge. A call that is cut short is repeated under the same `requestId`. */
 export const forwardTo = (
-  { url, token }: { readonly url: string; readonly token: string },
+  { url, token, cwd }: Pick<BridgeCall, "url" | "token" | "cwd">,
   method: Method,
   given: unknown,
   meta?: unknown,
@@ -46,7 +47,7 @@ export const forwardTo = (
     )
 
   const persistently = (params: unknown): Effect.Effect<unknown, RelayError> => {
-    const call = callBridge({ url, token, method, params, meta })
+    const call = callBridge({ url, token, method, params, meta, cwd })
     return Effect.catchTag(call, "NoAnswer", (first) =>
       first.reached && !first.hung
         ? call.pipe(
@@ -73,7 +74,7 @@ const clientLeft: Effect.Effect<never, RelayError> = Effect.andThen(
 
 export const forward: Invoke = (method, params, meta) => {
   const call = Effect.flatMap(configuredToken, (token) =>
-    forwardTo({ url: configuredUrl, token }, method, params, meta),
+    forwardTo({ url: configuredUrl, token, cwd: workingDirectory() }, method, params, meta),
   )
   return waitOf(method, params) > 0 ? Effect.raceFirst(call, clientLeft) : call
 }

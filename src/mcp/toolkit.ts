@@ -13,7 +13,7 @@ export const serverInfo = {
   name: SERVER_NAME,
   version: VERSION,
   instructions:
-    "Agent Relay carries messages between coding agents. relay_members lists them, relay_send writes to one, and relay_inbox reads your mail.",
+    "Agent Relay carries messages between coding agents. relay_members lists them, relay_send writes to one, relay_ask gives one a task, relay_wait waits for tasks, and relay_inbox reads your mail.",
   protocols: [
     McpProtocol.v2025_11_25,
     McpProtocol.v2025_06_18,

@@ -2,15 +2,16 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { dshHome } from "../layers/home.ts"
-import { ATTEMPT_PREFIX, DshAgents, type Observer, Unreachable } from "../services/Harness.ts"
+import type { Prompt } from "../services/Approval.ts"
+import { DshAgents, type Observer, Unreachable } from "../services/Harness.ts"
 import { isWider } from "../services/Member.ts"
 import { accessOf, call, createSession, missingFeatures, wake } from "./adapter.ts"
 import { showCard } from "./approvalCard.ts"
 import type { DshContext } from "./dsh.ts"
+import { watchGoalPauses } from "./goalPauses.ts"
 import { openSession } from "./session.ts"
 import { sightingOf, watchSessions } from "./sessionWatch.ts"
 import { watchToolResults } from "./toolResults.ts"
-import { TurnLog } from "./TurnLog.ts"
 
 /** By then a host has mounted every service that it is going to. */
 const BOOTED_AFTER_MS = 3000
@@ -23,13 +24,12 @@ export const layer = (ctx: DshContext, agentPreset: string | undefined): Layer.L
       const clock = yield* Clock.Clock
       const results = yield* watchToolResults(ctx)
       let observer: Observer | undefined
-      const newTurnLog = (limit?: number): TurnLog =>
-        new TurnLog(
-          ({ id, senderSessionId }) =>
-            id.startsWith(ATTEMPT_PREFIX) ||
-            (!!senderSessionId && !!observer?.known().some(({ nativeId }) => nativeId === senderSessionId)),
-          limit,
-        )
+      const shared = {
+        results,
+        goalPauses: yield* watchGoalPauses(ctx),
+        isSession: (id: string) => !!observer?.known().some(({ nativeId }) => nativeId === id),
+        decide: (prompt: Prompt) => observer?.decide(prompt) ?? Effect.never,
+      }
 
       return DshAgents.of({
         name: "dsh",
@@ -43,14 +43,7 @@ export const layer = (ctx: DshContext, agentPreset: string | undefined): Layer.L
           yield* Effect.forkScoped(Effect.delay(warnOfMissing, BOOTED_AFTER_MS))
           return yield* watchSessions(ctx, given, () => clock.currentTimeMillisUnsafe())
         }),
-        open: (member) =>
-          openSession(
-            ctx,
-            member.nativeId ?? member.id,
-            newTurnLog,
-            results,
-            (prompt) => observer?.decide(prompt) ?? Effect.never,
-          ),
+        open: (member) => openSession(ctx, member.nativeId ?? member.id, member.cwd, shared),
         show: (sessionId, approval) => showCard(ctx, sessionId, approval),
         create: Effect.fnUntraced(function* ({ cwd, title, access }) {
           const id = yield* createSession(ctx, cwd, title, agentPreset)

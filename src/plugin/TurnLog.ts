@@ -1,76 +1,105 @@
-import { ATTEMPT_PREFIX, type Turn } from "../services/Harness.ts"
-import type { SessionEvent } from "./dsh.ts"
+import type { PromptSource } from "../services/Approval.ts"
+import { ATTEMPT_PREFIX } from "../services/Harness.ts"
+import type { Turn, TurnInput } from "../services/Turn.ts"
+import type { SessionEvent, UserMessage } from "./dsh.ts"
 
 const REMEMBERED_TURNS = 16
 
 export interface LoggedTurn {
-  /** The ids of what people and other agents wrote into it. DSH's own context does not count. */
-  readonly inputs: Array<string>
-  finalText: string
+  /** Undefined if its start was not seen, in which case the rest is incomplete too. */
+  readonly id: string | undefined
+  readonly inputs: Array<TurnInput>
+  readonly results: Array<string>
+  /** The text beside the latest tool calls, which is the result if one of those ends the turn. */
+  lastRemark: string | undefined
+  steps: number
   end?: Pick<Turn, "status" | "cause">
-  /** Its start was seen, so `inputs` is complete. */
-  readonly whole: boolean
 }
 
-/** The attempt that started a running turn, if all of that turn's input is the relay's. */
-export const relaysAttempt = ({ whole, end, inputs }: LoggedTurn): string | undefined =>
-  whole && !end && inputs.every((input) => input.startsWith(ATTEMPT_PREFIX)) ? inputs[0] : undefined
+/** A turn that a crash took away leaves its number to the next one, so the time is part of the id. */
+export const turnIdOf = ({ data, time }: Extract<SessionEvent, { type: "turn/start" }>): string =>
+  `${data.turn}@${time}`
 
-const endOf = ({ kind, error }: { kind: string; error?: { message: string } }): LoggedTurn["end"] => {
+/** What a message is to the turn that takes it in. DSH's own context is nothing. */
+export const inputOf = (
+  { id, source, content }: UserMessage,
+  isSession: (id: string) => boolean,
+): TurnInput | undefined => {
+  const { kind, senderSessionId: sender } = source
+  if (id.startsWith(ATTEMPT_PREFIX)) return { _tag: "Relayed", attemptId: id }
+  if (kind === "user") return { _tag: "Person" }
+  if (kind === "goal") return source.round ? { _tag: "Background", id: source.goalId ?? "", ended: false } : undefined
+  if (source.plugin === "tool-jobs" || kind.endsWith("tool-jobs"))
+    return { _tag: "Background", id: /\bjob ([\w-]+)/.exec(content[0]?.text ?? "")?.[1] ?? "", ended: true }
+  if (sender === undefined || sender.startsWith("relay:")) return undefined
+  return isSession(sender) ? { _tag: "Person" } : { _tag: "Background", id: sender, ended: kind === "subagent-settled" }
+}
+
+/** Whose work a running turn is, unless a person has input in it. */
+export const promptSourceOf = (sessionId: string, { id, end, inputs }: LoggedTurn): PromptSource | undefined => {
+  const [first] = inputs
+  if (id === undefined || end || first === undefined || first._tag === "Person") return undefined
+  if (inputs.some(({ _tag }) => _tag === "Person")) return undefined
+  return first._tag === "Relayed" ? { attemptId: first.attemptId } : { nativeId: sessionId, backgroundId: first.id }
+}
+
+const endOf = ({ kind, error }: { kind: string; error?: { message: string } }): NonNullable<LoggedTurn["end"]> => {
   if (kind === "completed") return { status: "completed" }
   if (kind === "aborted") return { status: "interrupted", cause: "it was stopped" }
   if (kind === "interrupted") return { status: "interrupted", cause: "DSH ended before it did" }
   return { status: "failed", cause: error?.message ?? kind }
 }
 
+export const hasAttempt = ({ inputs }: LoggedTurn, attemptId: string): boolean =>
+  inputs.some((input) => input._tag === "Relayed" && input.attemptId === attemptId)
+
 /** Folds a session's events into turns, whether they are heard live or read from its log. */
 export class TurnLog {
   readonly turns: Array<LoggedTurn> = []
-  readonly #isPeer: (message: { id: string; senderSessionId: string | undefined }) => boolean
+  /** Tells another top-level session from a subagent, since DSH marks messages of both alike. */
+  readonly isSession: (id: string) => boolean
   readonly #limit: number
 
-  /** DSH also writes `agent-message` for a session's own subagents, which `isPeer` tells apart. */
-  constructor(
-    isPeer: (message: { id: string; senderSessionId: string | undefined }) => boolean,
-    limit = REMEMBERED_TURNS,
-  ) {
-    this.#isPeer = isPeer
+  constructor(isSession: (id: string) => boolean, limit = REMEMBERED_TURNS) {
+    this.isSession = isSession
     this.#limit = limit
   }
 
-  #begin(whole: boolean): LoggedTurn {
-    const turn = { inputs: [], finalText: "", whole }
+  #begin(id: string | undefined): LoggedTurn {
+    const turn = { id, inputs: [], results: [], lastRemark: undefined, steps: 0 }
     if (this.turns.push(turn) > this.#limit) this.turns.shift()
     return turn
   }
 
   get current(): LoggedTurn {
-    return this.turns.at(-1) ?? this.#begin(false)
+    return this.turns.at(-1) ?? this.#begin(undefined)
   }
 
-  turnWith(id: string): LoggedTurn | undefined {
-    return this.turns.findLast((turn) => turn.inputs.includes(id))
+  turnWith(attemptId: string): LoggedTurn | undefined {
+    return this.turns.findLast((turn) => hasAttempt(turn, attemptId))
   }
 
   /** Gives whether anything that a delivery may be waiting for has changed. */
   add(event: SessionEvent): boolean {
     switch (event.type) {
       case "turn/start":
-        this.#begin(true)
+        this.#begin(turnIdOf(event))
         return false
       case "user/message": {
-        const { id, source } = event.data
-        const isInput =
-          source.kind === "user" ||
-          this.#isPeer({ id, senderSessionId: source.kind === "agent-message" ? source.senderSessionId : undefined })
-        return isInput && this.current.inputs.push(id) > 0
+        const input = inputOf(event.data, this.isSession)
+        return input !== undefined && this.current.inputs.push(input) > 0
       }
-      case "assistant/message":
-        this.current.finalText = event.data.message.content
-          .map((block) => (block.type === "text" ? block.text : ""))
-          .join("")
+      case "assistant/message": {
+        const { content } = event.data.message
+        const text = content.map((block) => (block.type === "text" ? block.text : "")).join("")
+        const callsTools = content.some(({ type }) => type === "tool-call")
+        if (!callsTools) this.current.results.push(text)
+        this.current.lastRemark = callsTools ? text : undefined
+        this.current.steps++
         return false
+      }
       case "turn/end":
+        if (this.current.lastRemark) this.current.results.push(this.current.lastRemark)
         this.current.end = endOf(event.data.reason)
         return true
       default:

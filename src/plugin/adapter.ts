@@ -3,7 +3,7 @@ import * as Predicate from "effect/Predicate"
 import type * as Scope from "effect/Scope"
 import { randomUUID } from "node:crypto"
 import { messageOf } from "../services/Errors.ts"
-import { Gone, type Input, Unreachable } from "../services/Harness.ts"
+import { Gone, type Input, NoDirectory, Unreachable } from "../services/Harness.ts"
 import type { Access } from "../services/Member.ts"
 import type {
   Agent,
@@ -23,7 +23,7 @@ export const ARCHIVED = "The DSH session is archived."
 export const DELETED = "The DSH session was deleted."
 
 /** The prefix keeps the sender from ever equalling a session's parent, whose messages DSH takes as instructions. */
-export const relayedMessage = ({ id, text, sender }: Input): RelayedMessage => ({
+export const relayedMessage = ({ id, text, sender }: Pick<Input, "id" | "text" | "sender">): RelayedMessage => ({
   id,
   role: "user",
   content: [{ type: "text", text }],
@@ -81,6 +81,16 @@ export const isArchived = (ctx: DshContext, id: string): boolean => {
     // The registry throws until it has started.
     return false
   }
+}
+
+/** DSH's own file system is asked, since it need not be this machine's. Only a clear "no" counts. */
+export const checkDirectory = (ctx: DshContext, cwd: string | null | undefined): Effect.Effect<void, NoDirectory> => {
+  const fs = ctx.get("fs")
+  if (!cwd || fs === undefined) return Effect.void
+  return Effect.tryPromise(async () => (await fs.stat(await fs.resolve(cwd, { cwd }))) === undefined).pipe(
+    Effect.orElseSucceed(() => false),
+    Effect.flatMap((isMissing) => (isMissing ? Effect.fail(NoDirectory.at(cwd)) : Effect.void)),
+  )
 }
 
 /** Until its store is mounted, DSH reports every session as missing. */

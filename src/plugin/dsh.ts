@@ -50,12 +50,29 @@ interface Source {
   readonly kind: string
   readonly senderSessionId?: string
   readonly callId?: string
+  readonly plugin?: string
+  readonly goalId?: string
+  readonly round?: number
+}
+
+export interface UserMessage {
+  readonly id: string
+  readonly source: Source
+  readonly content: ReadonlyArray<{ readonly text?: string }>
+}
+
+export interface Goal {
+  readonly id: string
+  readonly revision: number
+  readonly objective: string
+  readonly phase: string
+  readonly activation: string
 }
 
 /** A log holds many other types, which no `switch` over this one matches. */
 export type SessionEvent =
-  | { readonly type: "turn/start"; readonly data: unknown }
-  | { readonly type: "user/message"; readonly data: { readonly id: string; readonly source: Source } }
+  | { readonly type: "turn/start"; readonly time: number; readonly data: { readonly turn: number } }
+  | { readonly type: "user/message"; readonly data: UserMessage }
   | {
       readonly type: "assistant/message"
       readonly data: { readonly message: { readonly content: ReadonlyArray<Block> } }
@@ -88,7 +105,7 @@ export type SessionEvent =
 
 export interface StepDecision {
   readonly kind: string
-  readonly messages?: ReadonlyArray<unknown>
+  readonly messages?: ReadonlyArray<UserMessage>
 }
 
 export interface UserQuestion {
@@ -126,6 +143,8 @@ export interface Events {
   "agent/status": (event: { agent: Agent }) => void
   "agent/inbox/discarded": (event: { agent: Agent; message: { id: string } }) => void
   "agent/pre-step": (event: { agent: Agent; step: number }, next: () => Promise<StepDecision>) => Promise<StepDecision>
+  /** DSH awaits the listeners before it ends a turn, and goes on with the turn if input came meanwhile. */
+  "agent/turn-stopping": (event: { agent: Agent; signal: AbortSignal }) => void | Promise<void>
   "session/event": (session: Session, event: SessionEvent) => void
   "domain/changed": (change: { domain: string; value?: { archivedSessionIds?: ReadonlyArray<string> } }) => void
 }
@@ -159,6 +178,22 @@ export type ProxyCall<P, A> = (request: { rpcId: string; payload: P }) => Promis
 export interface OptionalServices {
   dshHomePath: (...path: Array<string>) => string
   sessionPersistence: object
+  fs: {
+    resolve(path: string, options: { cwd: string }): Promise<unknown>
+    stat(target: unknown): Promise<object | undefined>
+  }
+  jobs: {
+    readonly events?: object
+    list(caller: Agent | string): ReadonlyArray<{
+      id: string
+      kind?: string
+      label?: string
+      status: string
+      ownerSession?: string
+      owner?: string
+    }>
+  }
+  goals: { get(agent: Agent): Goal | undefined; pause(agent: Agent, goal: Pick<Goal, "id" | "revision">): unknown }
   webServer: {
     register(route: {
       readonly kind: "exact"

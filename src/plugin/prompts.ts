@@ -6,7 +6,7 @@ import type { Decision, Prompt } from "../services/Approval.ts"
 import type { Observer } from "../services/Harness.ts"
 import { listen } from "./adapter.ts"
 import type { Agent, DshContext } from "./dsh.ts"
-import { relaysAttempt, type TurnLog } from "./TurnLog.ts"
+import { promptSourceOf, type TurnLog } from "./TurnLog.ts"
 
 const decodeQuestions = Schema.decodeUnknownOption(
   Schema.Struct({
@@ -49,22 +49,23 @@ export const routePrompts = Effect.fnUntraced(function* (
 
   /** If they do so while a prompt waits, it is theirs to answer. What they typed is then still in the inbox. */
   const userHasJoined = (agent: Agent | undefined): boolean =>
-    relaysAttempt(heard.current) === undefined || !!agent?.inbox.nextStep.some(({ source }) => source?.kind === "user")
+    promptSourceOf(id, heard.current) === undefined ||
+    !!agent?.inbox.nextStep.some(({ source }) => source?.kind === "user")
 
   const race = async <A>(
     request: { readonly agent?: Agent; signal?: AbortSignal },
-    prompt: Omit<Prompt, "attemptId" | "cwd">,
+    prompt: Omit<Prompt, "source" | "cwd">,
     native: () => Promise<A>,
     answer: (decision: Decision) => A,
   ): Promise<A> => {
-    const attemptId = request.agent?.id === id ? relaysAttempt(heard.current) : undefined
-    if (attemptId === undefined) return native()
+    const source = request.agent?.id === id ? promptSourceOf(id, heard.current) : undefined
+    if (source === undefined) return native()
     const original = request.signal
     const settled = new AbortController()
     const signal = AbortSignal.any(original ? [original, settled.signal] : [settled.signal])
     Reflect.set(request, "signal", signal)
-    const relayed = run(decide({ ...prompt, attemptId, cwd: request.agent?.session.header.cwd }), { signal }).then(
-      (decision) => (decision.allow || !userHasJoined(request.agent) ? answer(decision) : never()),
+    const relayed = run(decide({ ...prompt, source, cwd: request.agent?.session.header.cwd }), { signal }).then(
+      (decision) => (decision && (decision.allow || !userHasJoined(request.agent)) ? answer(decision) : never()),
       never,
     )
     try {

@@ -11,17 +11,19 @@ import {
   Gone,
   type Input,
   type Observer,
-  type Turn,
   Unreachable,
   Withdrawn,
 } from "../services/Harness.ts"
-import { ARCHIVED, call, isArchived, listen, readLog, relayedMessage, wake } from "./adapter.ts"
+import type { Turn } from "../services/Turn.ts"
+import { ARCHIVED, call, checkDirectory, isArchived, listen, readLog, relayedMessage, wake } from "./adapter.ts"
+import { pursuedGoal } from "./background.ts"
 import type { Agent, DshContext } from "./dsh.ts"
+import type { GoalPauses } from "./goalPauses.ts"
 import { routePrompts } from "./prompts.ts"
 import { type ToolResults, wasLost } from "./toolResults.ts"
 import { makeTurnGate } from "./turnGate.ts"
 import { sightingOf } from "./sessionWatch.ts"
-import { type LoggedTurn, relaysAttempt, type TurnLog } from "./TurnLog.ts"
+import { followSession } from "./sessionActivity.ts"
 
 const RECHECK_MS = 5000
 /** DSH gives a shutdown five seconds. A host that is still here after that was not shutting down. */
@@ -32,21 +34,28 @@ const CLOSED = "The DSH session closed."
 const isPending = ({ inbox }: Agent, id: string): boolean =>
   [...inbox.nextTurn, ...inbox.nextStep].some((message) => message.id === id)
 
+/** What all the sessions of one DSH process have in common. */
+export interface Shared {
+  readonly results: ToolResults
+  readonly goalPauses: GoalPauses
+  readonly isSession: (id: string) => boolean
+  readonly decide: Observer["decide"]
+}
+
 export const openSession = Effect.fnUntraced(function* (
   ctx: DshContext,
   id: string,
-  newTurnLog: (limit?: number) => TurnLog,
-  results: ToolResults,
-  decide: Observer["decide"],
+  cwd: string | null,
+  { results, goalPauses, isSession, decide }: Shared,
 ): Effect.fn.Return<Conversation, never, Scope.Scope> {
   const changes = makeListeners()
-  const heard = newTurnLog()
-  const gate = yield* makeTurnGate(ctx, id)
+  const { heard, stored, look } = yield* followSession(ctx, id, isSession, changes.emit)
+  const gate = yield* makeTurnGate(ctx, id, isSession)
   yield* routePrompts(ctx, id, heard, decide)
   let submitted: { readonly id: string; discarded: boolean } | undefined
 
   const onAgent = ({ agent }: { agent: Agent }): void => {
-    if (agent.id === id) changes.emit()
+    if (agent.id === id || agent.session.header.parentSession === id) changes.emit()
   }
   yield* listen(ctx, "agent/status", onAgent)
   yield* listen(ctx, "agent/disposed", onAgent)
@@ -54,9 +63,7 @@ export const openSession = Effect.fnUntraced(function* (
     if (message.id === submitted?.id) submitted.discarded = true
     onAgent({ agent })
   })
-  yield* listen(ctx, "session/event", ({ header }, event) => {
-    if (header.id === id && (heard.add(event) || event.type === "tool/result")) changes.emit()
-  })
+  yield* goalPauses.subscribe((agent) => onAgent({ agent }))
 
   const when = <A, E>(probe: Effect.Effect<A | undefined, E>): Effect.Effect<A, E> =>
     until(changes.subscribe, RECHECK_MS, probe)
@@ -64,18 +71,16 @@ export const openSession = Effect.fnUntraced(function* (
   const flush = (agent: Agent): Effect.Effect<unknown, Unreachable> =>
     call("save the session", () => ctx.sessions.flush(agent.session))
 
-  const storedTurn = (attemptId: string): Effect.Effect<LoggedTurn | undefined, Unreachable | Gone> =>
-    Effect.map(readLog(ctx, id), (events) => {
-      const log = newTurnLog(Infinity)
-      for (const event of events) log.add(event)
-      return log.turnWith(attemptId)
-    })
-
   const ready = Effect.fnUntraced(function* (mode: Input["mode"]) {
     if (mode === "quiet") return sightingOf(ctx, yield* gate.nextTurn)
     if (isArchived(ctx, id)) return yield* new Gone({ message: ARCHIVED })
+    yield* checkDirectory(ctx, cwd)
     const agent = yield* wake(ctx, id)
-    if (mode === "followup") yield* when(Effect.sync(() => agent.status === "idle" || !isLive(agent) || undefined))
+    const isFree = (): boolean => agent.status === "idle" || goalPauses.has(agent) || !isLive(agent)
+    if (mode === "followup" && !isFree()) {
+      yield* when(Effect.sync(() => isFree() || undefined))
+      yield* checkDirectory(ctx, cwd)
+    }
     return isLive(agent) ? sightingOf(ctx, agent) : yield* new Unreachable({ message: CLOSED })
   })
 
@@ -130,7 +135,7 @@ export const openSession = Effect.fnUntraced(function* (
       const agent = yield* wake(ctx, id)
       // A crash can leave it parked in the inbox, from where the next wake would run it.
       const removed = agent.inbox.remove(attempt.id)
-      let present = (yield* storedTurn(attempt.id)) !== undefined
+      let present = (yield* stored).turnWith(attempt.id) !== undefined
       // A running turn may have claimed it and not yet logged it.
       if (!present && !removed) {
         yield* when(
@@ -145,40 +150,17 @@ export const openSession = Effect.fnUntraced(function* (
     Effect.catchTag("Gone", () => Effect.succeed("unknowable" as const)),
   )
 
-  const outcome = Effect.fnUntraced(
-    function* (attempt: AttemptRef): Effect.fn.Return<Turn, Unreachable | Gone> {
-      const probe = Effect.gen(function* () {
-        const live = heard.turnWith(attempt.id)
-        const isRunning = ctx.agents.get(id)?.status === "running"
-        if (live?.whole && (live.end || isRunning)) return live.end && live
-        // A turn whose start was not heard is read from the log, once now and again when a turn has ended.
-        if (isRunning && seen === heard.turns.findLast((turn) => turn.end)) return undefined
-        seen = heard.turns.findLast((turn) => turn.end)
-        const stored = yield* storedTurn(attempt.id)
-        return stored === undefined
-          ? yield* new Gone({ message: "its turn is not in the session's log" })
-          : stored.end || !isRunning
-            ? stored
-            : undefined
-      })
-      let seen: LoggedTurn | undefined | null = null
-      const { end = { status: "interrupted" }, finalText, inputs } = yield* when(probe)
-      return { ...end, finalText, sharedWith: inputs.filter((input) => input !== attempt.id) }
-    },
-    Effect.catchTag("Gone", ({ message }) =>
-      Effect.succeed<Turn>({ status: "interrupted", cause: message, finalText: "", sharedWith: [] }),
-    ),
-  )
+  const interrupt = (turn: Turn): Effect.Effect<void> =>
+    Effect.sync(() => {
+      const { id: turnId = turn.id, end, inputs } = heard.current
+      if (turnId === turn.id && !end && inputs.length <= turn.inputs.length)
+        ctx.agents.get(id)?.cancel({ kind: "user" }, { keepInbox: true })
+    })
 
-  const interrupt = Effect.fnUntraced(function* (attempt: AttemptRef) {
-    const live = heard.turnWith(attempt.id)
-    const turn = live?.whole
-      ? live
-      : yield* Effect.catchTag(storedTurn(attempt.id), "Gone", () => Effect.succeed(undefined))
-    if (turn === undefined || turn.end) return "stopped" as const
-    if (relaysAttempt(turn) !== attempt.id) return "shared" as const
-    ctx.agents.get(id)?.cancel({ kind: "user" }, { keepInbox: true })
-    return "stopped" as const
+  const pauseGoal = call("pause the goal", async () => {
+    const agent = ctx.agents.get(id)
+    const goal = agent && pursuedGoal(ctx, agent)
+    if (agent && goal) ctx.get("goals")?.pause(agent, { id: goal.id, revision: goal.revision })
   })
 
   const lostResult = ({ callId }: CallRef): Effect.Effect<boolean, Unreachable> =>
@@ -194,10 +176,6 @@ export const openSession = Effect.fnUntraced(function* (
       }),
     ).pipe(Effect.catchTag("Gone", () => Effect.succeed(false)))
 
-  const turnEnd = Effect.fnUntraced(function* () {
-    const turn = heard.current
-    yield* when(Effect.sync(() => turn.end ?? (ctx.agents.get(id)?.status !== "running" || undefined)))
-  })
-
-  return { ready, submit, find, outcome, lostResult, turnEnd, interrupt }
+  const { subscribe } = changes
+  return { ready, submit, find, look, subscribe, lostResult, interrupt, pauseGoal, setNotes: gate.setNotes }
 })

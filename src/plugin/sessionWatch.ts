@@ -22,21 +22,22 @@ export const sightingOf = (ctx: DshContext, agent: Agent): Sighting => ({
   gone: isArchived(ctx, agent.id) ? ARCHIVED : null,
 })
 
-/** DSH's cache has most titles at once. Reading a log for one takes milliseconds, so that is done once. */
+/** DSH's cache has most titles at once, but it can lag. The log, which takes milliseconds to read, settles a disagreement. */
 const reportTitles = Effect.fnUntraced(function* (
   ctx: DshContext,
   observer: Observer,
   headers: ReadonlyArray<SessionHeader>,
 ) {
-  const known = new Set(observer.known().flatMap(({ nativeId, title }) => (title === null ? [] : nativeId)))
+  const known = new Map(observer.known().flatMap(({ nativeId, title }) => (title === null ? [] : [[nativeId, title]])))
   const unread: Array<string> = []
   for (const header of headers) {
     const title = yield* Effect.try(
       () => ctx.get("sessionProjectionCache")?.cachedSnapshot(header, ["title"])?.values.title,
     ).pipe(Effect.orElseSucceed(() => undefined))
-    // The cache can lag behind a loaded session, whose own events are followed instead.
-    if (title && !ctx.agents.get(header.id)) observer.seen({ nativeId: header.id, title })
-    else if (!known.has(header.id)) unread.push(header.id)
+    // A loaded session's own events are followed instead.
+    const cached = ctx.agents.get(header.id) ? undefined : title
+    if (cached && !known.has(header.id)) observer.seen({ nativeId: header.id, title: cached })
+    else if (!known.has(header.id) || (cached && cached !== known.get(header.id))) unread.push(header.id)
   }
   const query = ctx.get("sessionQuery")
   if (query === undefined || unread.length === 0) return

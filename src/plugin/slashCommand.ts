@@ -1,5 +1,5 @@
 import * as Effect from "effect/Effect"
-import { memberTable, messageTable } from "../programs/listings.ts"
+import { memberTable, messageTable, taskTable } from "../programs/listings.ts"
 import { messageOf } from "../services/Errors.ts"
 import type { DshContext } from "./dsh.ts"
 import type { WithRelay } from "./runtime.ts"
@@ -7,7 +7,7 @@ import { rootOf } from "./family.ts"
 
 const SHOWN = 15
 
-/** `/relay [text]` shows the members and this session's mail, with no model call. It takes no mail. */
+/** `/relay [text]` shows the members and this session's open tasks and mail, with no model call. It takes no mail. */
 export const addSlashCommand = (ctx: DshContext, withRelay: WithRelay): void => {
   const overview = (nativeId: string, query: string): Promise<string> =>
     withRelay(
@@ -15,7 +15,8 @@ export const addSlashCommand = (ctx: DshContext, withRelay: WithRelay): void => 
         const client = relay.as((yield* relay.identify({ harness: "dsh", nativeId })).member.id)
         const { members, more } = yield* client.members({ query, limit: SHOWN })
         const { messages } = yield* client.history({ query, limit: SHOWN })
-        return `${memberTable(members)}${more ? "\nThere are more; /relay TEXT narrows the list." : ""}\n\n${messageTable(messages)}`
+        const { tasks } = yield* client.tasks({ limit: SHOWN })
+        return `${memberTable(members)}${more ? "\nThere are more; /relay TEXT narrows the list." : ""}\n\n${tasks.length > 0 ? `${taskTable(tasks)}\n\n` : ""}${messageTable(messages)}`
       }),
     )
 

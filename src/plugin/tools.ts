@@ -7,6 +7,7 @@ import type { ToolDefinition } from "../services/Tools.ts"
 import type { DshContext, Tool, ToolExecution } from "./dsh.ts"
 import { rootOf } from "./family.ts"
 import type { WithRelay } from "./runtime.ts"
+import { turnIdOf } from "./TurnLog.ts"
 
 export const dshTools = (
   ctx: DshContext,
@@ -14,6 +15,11 @@ export const dshTools = (
   withRelay: WithRelay,
 ): Array<Tool> => {
   const withPullId = makePullIds()
+  const runningTurns = new Map<string, string>()
+  ctx.on("session/event", ({ header }, event) => {
+    if (event.type === "turn/start") runningTurns.set(header.id, turnIdOf(event))
+    if (event.type === "turn/end") runningTurns.delete(header.id)
+  })
 
   const run = Effect.fnUntraced(function* (
     relay: Relay["Service"],
@@ -25,7 +31,8 @@ export const dshTools = (
     if (agent === undefined) return yield* refuse("forbidden", "The relay's tools can only be called from a session.")
     const nativeId = rootOf(ctx, agent)
     const isLogged = nativeId === agent.id && callId === rootCallId
-    const caller = yield* relay.identify({ harness: "dsh", nativeId, callId: isLogged ? callId : undefined })
+    const turnId = nativeId === agent.id ? runningTurns.get(nativeId) : undefined
+    const caller = yield* relay.identify({ harness: "dsh", nativeId, callId: isLogged ? callId : undefined, turnId })
     const given = method === "inbox" ? yield* withPullId(nativeId, args) : args
     const result = yield* withRequestId(method, given, (params) => relay.call(caller, method, params))
     // DSH drops a value that comes after a Stop, and refuses one that holds `undefined`.

@@ -1,57 +1,18 @@
 import * as Effect from "effect/Effect"
-import { type Candidate, refuse, type RelayError } from "../services/Errors.ts"
-import { ATTACHED_THREAD, DEFAULT_CODEX_MEMBER, type MemberRecord, OPERATOR } from "../services/Member.ts"
-import { attachedThread, codexMember, codexState, isLoaded, type World } from "./presence.ts"
+import { Delivery } from "../services/Delivery.ts"
+import { type Candidate, type JournalError, refuse, type RelayError } from "../services/Errors.ts"
+import { Journal } from "../services/Journal.ts"
+import { ATTACHED_THREAD, DEFAULT_CODEX_MEMBER, type MemberRecord, OPERATOR, OWN_THREAD } from "../services/Member.ts"
+import type { Caller } from "../services/Relay.ts"
+import { attachedIn, lookUp } from "./lookUp.ts"
+import { aliasOf, fold, isListed, matchesQuery, sharesWorkspace } from "./names.ts"
+import { addOwnThread, ownThreadFor } from "./ownThreads.ts"
+import { attachedThreads, codexMember, codexState, isLoaded, type World } from "./presence.ts"
+import { isInProject, placeOfCaller } from "./projects.ts"
 
 const MAX_CANDIDATES = 10
-const MAX_ALIAS_LENGTH = 32
 
-/** Case, surrounding spaces and the way in which an accent is encoded do not matter in an address. */
-export const fold = (text: string): string => text.normalize("NFKC").trim().toLowerCase()
-
-const slug = (title: string): string => {
-  const words = fold(title).match(/[\p{L}\p{M}\p{N}]+/gu) ?? []
-  return Array.from(words.slice(0, 4).join("-")).slice(0, MAX_ALIAS_LENGTH).join("").replace(/-$/, "")
-}
-
-interface Names {
-  readonly id: string
-  readonly nativeId: string
-  readonly alias: string
-  readonly title: string
-}
-
-const namesByMember = new WeakMap<MemberRecord, Names>()
-
-const namesOf = (member: MemberRecord): Names => {
-  let names = namesByMember.get(member)
-  if (names === undefined) {
-    const title = fold(member.title ?? "")
-    const id = fold(member.id)
-    const alias = member.alias === null ? (member.origin === "relay" ? "" : slug(title)) || id : fold(member.alias)
-    names = { id, nativeId: fold(member.nativeId ?? ""), alias, title }
-    namesByMember.set(member, names)
-  }
-  return names
-}
-
-export const aliasOf = (member: MemberRecord): string => namesOf(member).alias
-
-/** Whether lists and groups include the member. The operator can be written to, but only by name. */
-export const isListed = (member: MemberRecord): boolean =>
-  member.gone === null && !(member.origin === "relay" && member.harness === "external")
-
-export const matchesQuery = (query: string | undefined): ((member: MemberRecord) => boolean) => {
-  const part = fold(query ?? "")
-  if (part === "") return () => true
-  return (member) =>
-    [...Object.values(namesOf(member)), fold(member.cwd ?? ""), member.machine].some((name) => name.includes(part))
-}
-
-export const sharesWorkspace = (a: MemberRecord, b: MemberRecord): boolean =>
-  a.cwd !== null && a.cwd === b.cwd && a.machine === b.machine
-
-const candidates = (members: ReadonlyArray<MemberRecord>): Array<Candidate> =>
+export const candidates = (members: ReadonlyArray<MemberRecord>): Array<Candidate> =>
   members.slice(0, MAX_CANDIDATES).map((member) => ({
     id: member.id,
     alias: aliasOf(member),
@@ -59,69 +20,60 @@ const candidates = (members: ReadonlyArray<MemberRecord>): Array<Candidate> =>
     cwd: member.cwd ?? undefined,
   }))
 
-/** A title may hold an `@` too, so only the name of a machine counts as one. */
-const splitMachine = ({ roster }: World, address: string): [name: string, machine?: string] => {
-  const at = address.lastIndexOf("@")
-  const machine = address.slice(at + 1)
-  return at > 0 && machine !== "" && roster.members.some((member) => member.machine === machine)
-    ? [address.slice(0, at), machine]
-    : [address]
-}
-
-/** The members that an address could mean, from the first rule that matches any. */
-const lookUp = (world: World, caller: MemberRecord, address: string): ReadonlyArray<MemberRecord> => {
-  const { roster } = world
-  const [name, machine] = splitMachine(world, address)
-  const isThere = (member: MemberRecord | undefined): boolean =>
-    member !== undefined && (machine === undefined || member.machine === machine)
-  const exact =
-    roster.byId(address) ??
-    [roster.byId(name), roster.byNativeId("dsh", name), roster.byNativeId("codex", name)].find(isThere)
-  const followsUser =
-    name === ATTACHED_THREAD || (exact && !exact.remote ? exact === codexMember(world) : name === DEFAULT_CODEX_MEMBER)
-  const named = (followsUser ? attachedThread(world, machine) : undefined) ?? exact
-  if (named !== undefined || followsUser) return named ? [named] : []
-
-  // A guess never lands on the caller, nor on a member that is gone.
-  const guess = (member: MemberRecord): boolean => isListed(member) && member.key !== caller.key
-  const rules: ReadonlyArray<(member: MemberRecord, names: Names) => boolean> = [
-    (member, names) => member.alias !== null && names.alias === name,
-    (_, names) => names.alias === name,
-    (_, names) => names.title === name,
-    (member, names) => guess(member) && (names.id.startsWith(name) || names.nativeId.startsWith(name)),
-    (member, names) =>
-      guess(member) && names.title.includes(name) && (sharesWorkspace(caller, member) || isLoaded(world, member)),
-  ]
-  for (const rule of rules) {
-    const found = roster.members.filter((member) => isThere(member) && rule(member, namesOf(member)))
-    const usable = found.filter(guess)
-    if (found.length > 0) return usable.length > 0 ? usable : found.slice(0, 1)
-  }
-  return []
-}
-
-/** The one member that an address names, whether or not it takes mail. */
-export const findMember = (
-  world: World,
-  caller: MemberRecord,
-  address: string,
-): Effect.Effect<MemberRecord, RelayError> => {
+const noMatch = (world: World, caller: Caller, address: string): RelayError => {
   const name = fold(address)
-  const found = lookUp(world, caller, name)
-  const [only] = found
-  if (only !== undefined && found.length === 1) return Effect.succeed(only)
-  const quoted = JSON.stringify(address)
-  if (only !== undefined) {
-    const message = `${quoted} matches ${found.length} members. Use the id of one of the candidates.`
-    return Effect.fail(refuse("ambiguous_recipient", message, candidates(found)))
-  }
-  const others = world.roster.members.filter((member) => isListed(member) && member.key !== caller.key)
+  const place = placeOfCaller(caller)
+  const others = world.roster.members.filter((member) => isListed(member) && member.key !== caller.member.key)
   const similar = others.filter(matchesQuery(name))
+  const offered = similar.length > 0 ? similar : others
+  const inside = new Set(place ? offered.filter((member) => isInProject(place, member)) : [])
+  const where = place && similar.length > 0 ? ` in your project (${place.tree})` : ""
   const message =
     name === ATTACHED_THREAD || name === DEFAULT_CODEX_MEMBER
       ? `No Codex conversation is attached. ${codexState(world).reason ?? "Open one in Codex, or choose a candidate."}`
-      : `No member matches ${quoted}. Use the id of a candidate, or list the members.`
-  return Effect.fail(refuse("unknown_recipient", message, candidates(similar.length > 0 ? similar : others)))
+      : `No member${where} matches ${JSON.stringify(address)}. Use the id of a candidate, or list the members.`
+  return refuse("unknown_recipient", message, candidates([...new Set([...inside, ...offered])]))
+}
+
+/** The one member that an address names, whether or not it takes mail. */
+export const findMember = (world: World, caller: Caller, address: string): Effect.Effect<MemberRecord, RelayError> => {
+  const { _tag, members } = lookUp(world, caller, fold(address))
+  const [first] = members
+  if (first === undefined) return Effect.fail(noMatch(world, caller, address))
+  if (_tag === "OpenElsewhere") {
+    const message = `No Codex conversation is open in your project (${placeOfCaller(caller)?.tree}). Use "codex", which works there, or the id of a candidate from another project.`
+    return Effect.fail(refuse("unknown_recipient", message, candidates(members)))
+  }
+  if (members.length === 1) return Effect.succeed(first)
+  const message = `${JSON.stringify(address)} matches ${members.length} members. Use the id of one of the candidates.`
+  return Effect.fail(refuse("ambiguous_recipient", message, candidates(members)))
+}
+
+/** Two names depend on more than the roster: `codex` may need a new member, and the person may have closed a window. */
+export const prepareAddress = Effect.fnUntraced(function* (
+  world: World,
+  caller: Caller,
+  address: string,
+): Effect.fn.Return<void, JournalError, Journal | Delivery> {
+  if (fold(address) === OWN_THREAD) {
+    const thread = ownThreadFor(world, caller)
+    if (thread !== undefined && world.roster.byId(thread.id) === undefined)
+      yield* (yield* Journal).edit((roster) => Effect.sync(() => addOwnThread(roster, thread, world.now)))
+    return
+  }
+  const checked = new Set<number>()
+  while (true) {
+    const open = attachedThreads(world)
+    const next = attachedIn(open, placeOfCaller(caller)) ?? open[0]
+    if (next === undefined || checked.has(next.key)) return
+    checked.add(next.key)
+    yield* (yield* Delivery).checkWindow(next)
+  }
+})
+
+export const needsPreparing = (world: World, address: string): boolean => {
+  const name = fold(address)
+  return name === OWN_THREAD || name === ATTACHED_THREAD || name === codexMember(world)?.id.toLowerCase()
 }
 
 const isCodexMailbox = (world: World, member: MemberRecord): boolean =>
@@ -141,7 +93,7 @@ const groupMembers = (
       isLoaded(world, member) &&
       // While a conversation is attached, this mailbox is only another name for it.
       (!isCodexMailbox(world, member) ||
-        (attachedThread(world, member.machine) === undefined && (caller.harness !== "codex" || member.remote))),
+        (attachedThreads(world, member.machine).length === 0 && (caller.harness !== "codex" || member.remote))),
   )
   if (members.length > 0) return Effect.succeed(members)
   const why =
@@ -149,14 +101,14 @@ const groupMembers = (
   return Effect.fail(refuse("unknown_recipient", `${group} is empty: ${why}. Name the recipients instead.`))
 }
 
-const recipient = (world: World, caller: MemberRecord, address: string): Effect.Effect<MemberRecord, RelayError> =>
+const recipient = (world: World, caller: Caller, address: string): Effect.Effect<MemberRecord, RelayError> =>
   Effect.flatMapEager(findMember(world, caller, address), (member) => {
-    if (member.key === caller.key) {
+    if (member.key === caller.member.key) {
       return Effect.fail(refuse("invalid_input", `${JSON.stringify(address)} is you. Choose another member.`))
     }
     if (member.gone !== null)
       return Effect.fail(refuse("unknown_recipient", `${member.id} takes no mail. ${member.gone}`))
-    if (member.policy === "refuse" && caller.id !== OPERATOR) {
+    if (member.policy === "refuse" && caller.member.id !== OPERATOR) {
       return Effect.fail(
         refuse("forbidden", `The operator has set ${member.id} to refuse mail. Choose another member.`),
       )
@@ -170,12 +122,12 @@ export const isGroup = (to: string | ReadonlyArray<string>): boolean =>
 /** Everyone whom `to` names, each once. */
 export const resolveRecipients = (
   world: World,
-  caller: MemberRecord,
+  caller: Caller,
   to: string | ReadonlyArray<string>,
 ): Effect.Effect<ReadonlyArray<MemberRecord>, RelayError> => {
   if (typeof to === "string") {
     return isGroup(to)
-      ? groupMembers(world, caller, fold(to))
+      ? groupMembers(world, caller.member, fold(to))
       : Effect.mapEager(recipient(world, caller, to), (one) => [one])
   }
   return Effect.map(

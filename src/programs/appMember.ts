@@ -1,13 +1,14 @@
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
+import * as Fiber from "effect/Fiber"
 import type * as Scope from "effect/Scope"
 import { Delivery } from "../services/Delivery.ts"
 import { type JournalError, messageOf, refuse, type RelayError } from "../services/Errors.ts"
-import { type Conversation, type Observer, type Sighting, type Turn, Unreachable } from "../services/Harness.ts"
+import { type Conversation, type Handled, type Observer, type Sighting, Unreachable } from "../services/Harness.ts"
 import { Journal } from "../services/Journal.ts"
-import { CANCELLED, type MessageRecord } from "../services/Message.ts"
+import type { MessageRecord } from "../services/Message.ts"
 import type { AppMember } from "../services/Relay.ts"
-import { fold } from "./addressing.ts"
+import { fold } from "./names.ts"
 import { makeListeners, until } from "./listeners.ts"
 import type { OperationServices } from "./operations/Handler.ts"
 import { world } from "./presence.ts"
@@ -15,10 +16,10 @@ import { checkMemberId } from "./schemaErrors.ts"
 import { messageView } from "./views.ts"
 
 const RECHECK_MS = 5000
+/** A handler's last act may be to close the app, just before it returns its answer. */
+const CLOSING_GRACE_MS = 100
 
-const stopped = (cause: string): Turn => ({ status: "interrupted", cause, finalText: "", sharedWith: [] })
-
-/** Makes an app's handler a harness with one conversation, in which each message is a turn. */
+/** Makes an app's handler a harness with one conversation, which answers each message as it takes it. */
 export const join = Effect.fnUntraced(function* <R>(
   app: AppMember<R>,
 ): Effect.fn.Return<void, RelayError | JournalError, R | OperationServices | Scope.Scope> {
@@ -37,28 +38,23 @@ export const join = Effect.fnUntraced(function* <R>(
 
   const as = (presence: Sighting["presence"]): Sighting => ({ nativeId: id, memberId: id, title, presence })
   const watching = makeListeners()
-  const turns = new Map<string, Turn>()
   let observer: Observer | undefined
 
-  const cancelled = ({ id: taskId }: MessageRecord): Effect.Effect<Turn> =>
+  const cancelled = ({ id: taskId }: MessageRecord): Effect.Effect<Handled> =>
     until(
       journal.subscribe,
       RECHECK_MS,
       Effect.map(
-        Effect.orElseSucceed(journal.mail.get([taskId]), () => []),
-        ([task]) => (task?.outcome === CANCELLED ? stopped("it was cancelled") : undefined),
+        Effect.orElseSucceed(journal.tasks.get([taskId]), () => []),
+        ([task]) => (task?.state === "cancelled" ? { failure: "it was cancelled" } : undefined),
       ),
     )
 
-  const handle = (message: MessageRecord): Effect.Effect<Turn> =>
+  const handle = (message: MessageRecord): Effect.Effect<Handled> =>
     Effect.flatMap(world, (current) => app.handle(messageView(current, message))).pipe(
       Effect.matchCause({
-        onSuccess: (text): Turn => ({
-          status: "completed",
-          finalText: typeof text === "string" ? text : "",
-          sharedWith: [],
-        }),
-        onFailure: (cause): Turn => ({ ...stopped(messageOf(Cause.squash(cause))), status: "failed" }),
+        onSuccess: (text): Handled => ({ text: typeof text === "string" ? text : "" }),
+        onFailure: (cause): Handled => ({ failure: messageOf(Cause.squash(cause)) }),
       }),
       Effect.raceFirst(message.kind === "task" ? cancelled(message) : Effect.never),
       Effect.provideContext(services),
@@ -67,18 +63,30 @@ export const join = Effect.fnUntraced(function* <R>(
   const conversation: Conversation = {
     singly: true,
     ready: () => Effect.succeed(as("idle")),
-    submit: Effect.fnUntraced(function* (input) {
-      observer?.seen(as("running"))
-      // A handler is work, and what the app sends after it is the app's own doing.
-      observer?.worked(id)
-      for (const message of input.mail) turns.set(input.id, yield* handle(message))
-      observer?.prompted(id)
-      observer?.seen(as("idle"))
-    }),
+    submit: ({ mail }, finish) =>
+      Effect.forEach(
+        mail,
+        (message) =>
+          Effect.acquireUseRelease(
+            Effect.suspend(() => {
+              observer?.seen(as("running"))
+              // Once the handler has returned, nothing can come between its result and the journal.
+              return Effect.forkDetach(
+                Effect.uninterruptible(Effect.flatMap(Effect.interruptible(handle(message)), finish)),
+              )
+            }),
+            Fiber.join,
+            (handler) =>
+              Effect.timeoutOption(Fiber.await(handler), CLOSING_GRACE_MS).pipe(
+                Effect.ensuring(Fiber.interrupt(handler)),
+                Effect.ensuring(Effect.sync(() => observer?.seen(as("idle")))),
+              ),
+          ),
+        { discard: true },
+      ),
     find: Effect.fnUntraced(
       function* (attempt) {
         const [message] = yield* journal.attempts.mailOf([attempt.id])
-        if (turns.has(attempt.id)) return "present"
         if (app.has === undefined || message === undefined) return "unknowable"
         return (yield* Effect.provideContext(app.has(message.id), services)) ? "present" : "absent"
       },
@@ -86,15 +94,10 @@ export const join = Effect.fnUntraced(function* <R>(
         (error) => new Unreachable({ message: `The app cannot tell whether it has a message: ${messageOf(error)}` }),
       ),
     ),
-    outcome: (attempt) =>
-      Effect.sync(() => {
-        const turn = turns.get(attempt.id) ?? stopped("its app ended")
-        turns.delete(attempt.id)
-        return turn
-      }),
+    look: () => Effect.succeed({ turns: [], running: [] }),
+    subscribe: () => Effect.void,
     lostResult: () => Effect.succeed(false),
-    turnEnd: () => Effect.void,
-    interrupt: () => Effect.succeed("stopped"),
+    interrupt: () => Effect.void,
   }
 
   yield* delivery.attach({

@@ -1,6 +1,6 @@
 import { isPerMachine, type MemberRecord, OPERATOR, OWN_THREAD } from "../services/Member.ts"
 import type { Roster, RosterEdit } from "../services/Roster.ts"
-import { fold } from "./addressing.ts"
+import { fold } from "./names.ts"
 
 export interface Binding {
   readonly id: string

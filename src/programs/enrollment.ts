@@ -41,10 +41,10 @@ export const enroll = (world: World, harness: Harness, sightings: Iterable<Sight
   const added = new Set<string>()
   const edits: Array<RosterEdit> = []
   for (const sighting of sightings) {
-    const { nativeId, presence, cwd, access, gone, activeAt, promptedAt, woken } = sighting
+    const { nativeId, presence, cwd, access, gone, activeAt, promptedAt, openedAt, woken } = sighting
     const holder = presence === "unloaded" ? null : world.processes.self
     const seen = {
-      ...({ delivery: "push", nativeId, presence, cwd, access, gone, activeAt, promptedAt } as const),
+      ...({ delivery: "push", nativeId, presence, cwd, access, gone, activeAt, promptedAt, openedAt } as const),
       woken: presence === "unloaded" ? 0 : woken,
       title: cleanTitle(sighting.title),
       site: harness.site,

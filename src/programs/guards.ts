@@ -1,20 +1,32 @@
 import type { Gate } from "../services/Journal.ts"
 import type { MemberRecord } from "../services/Member.ts"
-import { type Chain, type Draft, type Hold, Trust } from "../services/Message.ts"
+import { type Chain, type ChainLimit, type Draft, type Hold, Trust } from "../services/Message.ts"
 import type { World } from "./presence.ts"
 
 /** A chain that does real work may run this many times longer than one that only talks. */
 const WORK_FACTOR = 25
 
-const FIRST_HOP: Chain = { hop: 1, chatter: 1 }
+/** All the branches of a chain that only talks may together have this many times the wakes of one. */
+const BRANCH_FACTOR = 3
 
-export const nextHop = (cause: Chain | undefined): Chain =>
-  cause === undefined ? FIRST_HOP : { hop: cause.hop + 1, chatter: cause.chatter + 1 }
+export const nextHop = ({ chain, hop, chatter }: Chain): Chain => ({ chain, hop: hop + 1, chatter: chatter + 1 })
 
-export const chainLimit = ({ settings }: Pick<World, "settings">): Chain => ({
+export const chainLimit = ({ settings }: Pick<World, "settings">): ChainLimit => ({
   hop: settings.maxHops * WORK_FACTOR,
   chatter: settings.maxHops,
 })
+
+/** A chain's wakes past its first hop, in all of its branches: all of them, and those since an agent last did work. */
+export interface ChainTotal {
+  readonly wakes: number
+  readonly idleWakes: number
+}
+
+/** The total after one more wake by `message`, unless that is one too many. */
+export const countWake = (total: ChainTotal, message: Chain, limit: ChainLimit): ChainTotal | undefined => {
+  const next = { wakes: total.wakes + 1, idleWakes: message.chatter > 1 ? total.idleWakes + 1 : 0 }
+  return next.wakes > limit.hop || next.idleWakes > limit.chatter * BRANCH_FACTOR ? undefined : next
+}
 
 export const requiredTrust = ({ policy, access }: MemberRecord): Trust => {
   if (policy === "hold" || policy === "refuse") return Trust.allowed
@@ -32,11 +44,14 @@ export const pushGate = (world: World, recipient: MemberRecord): Gate => ({
   chain: chainLimit(world),
 })
 
-export const isPaused = ({ roster }: World, member: MemberRecord): boolean =>
+export const isPaused = ({ roster }: Pick<World, "roster">, member: MemberRecord): boolean =>
   roster.team.paused === 1 || member.paused === 1
 
 /** The guard that holds a queued message back. It says in words what the gates above do in SQL. */
-export const holdOf = (world: World, message: Draft): Hold | undefined => {
+export const holdOf = (
+  world: Pick<World, "roster" | "settings">,
+  message: Pick<Draft, "recipient" | "trust" | "hop" | "chatter">,
+): Hold | undefined => {
   const recipient = world.roster.byKey(message.recipient)
   if (message.trust < requiredTrust(recipient)) return "consent"
   if (recipient.delivery === "pull") return undefined

@@ -12,7 +12,7 @@ const disagreements = ({ host }: World): Array<string> => {
 }
 
 /** The part of `status` that is the same for every caller. */
-export const healthOf = (world: World): Omit<Status, "self" | "counts"> => {
+export const healthOf = (world: World): Pick<Status, "codex" | "bridgeUrl" | "paused" | "fibers" | "warnings"> => {
   const { host, roster } = world
   const leader = host.leader()
   const reports = host.live().map(({ report }) => report)

@@ -26,6 +26,9 @@ const decodeMeta = Schema.decodeUnknownOption(
   }),
 )
 const decodeTurn = Schema.decodeUnknownOption(Schema.Struct({ turn_id: ThreadId }))
+const decodeTrees = Schema.decodeUnknownOption(
+  Schema.Struct({ workspaces: Schema.Record(Schema.String, Schema.Unknown) }),
+)
 const decodeAccess = Schema.decodeUnknownOption(Schema.Struct({ sandbox_mode: Schema.Literals(accessLevels) }))
 
 /** A member that another host or a harness has only just added is looked for a second time. */
@@ -36,7 +39,7 @@ const find = Effect.fnUntraced(function* (lookUp: () => MemberRecord | undefined
 })
 
 /** The thread behind a call that came with Codex's shared token. An unknown one becomes a pull member. */
-const callingThread = Effect.fnUntraced(function* (bearer: MemberRecord, rawMeta: unknown) {
+const callingThread = Effect.fnUntraced(function* (bearer: MemberRecord, rawMeta: unknown, given: string | undefined) {
   const journal = yield* Journal
   const current = yield* world
   const { roster, now } = current
@@ -44,7 +47,7 @@ const callingThread = Effect.fnUntraced(function* (bearer: MemberRecord, rawMeta
   const shared = codexMember(current)
   const isUnclaimed = shared === undefined && current.settings.codexMember === undefined && bearer.origin !== "relay"
   if (meta === undefined || !(bearer.id === OWN_THREAD || bearer.key === shared?.key || isUnclaimed)) {
-    return { member: bearer }
+    return { member: bearer, cwd: given }
   }
   // A sub-agent is no member, and its session id is that of its root.
   const nativeId = roster.byNativeId("codex", meta.threadId) ? meta.threadId : (meta.sessionId ?? meta.threadId)
@@ -64,11 +67,12 @@ const callingThread = Effect.fnUntraced(function* (bearer: MemberRecord, rawMeta
     return edits
   }
   if (plan().length > 0) yield* journal.edit(() => Effect.sync(plan))
-  const turnId = Option.getOrUndefined(decodeTurn(meta["x-codex-turn-metadata"]))?.turn_id
-  const callId = isRoot && turnId && meta.callId ? `${turnId} ${meta.callId}` : undefined
+  const turnId = isRoot ? Option.getOrUndefined(decodeTurn(meta["x-codex-turn-metadata"]))?.turn_id : undefined
+  const [tree] = Object.keys(Option.getOrUndefined(decodeTrees(meta["x-codex-turn-metadata"]))?.workspaces ?? {})
+  const callId = turnId && meta.callId ? `${turnId} ${meta.callId}` : undefined
   const member = roster.byNativeId("codex", nativeId) ?? bearer
   // A call goes by the sandbox that it was made in. A sub-agent's is not recorded, and its root's record may be old.
-  return { member: access === undefined ? member : { ...member, access }, callId }
+  return { member: access === undefined ? member : { ...member, access }, callId, turnId, cwd: tree ?? given }
 })
 
 export const identify: (credential: Credential) => Identified<Caller> = Effect.fnUntraced(function* (credential) {
@@ -83,18 +87,18 @@ export const identify: (credential: Credential) => Identified<Caller> = Effect.f
       )
     }
     return credential.meta === undefined
-      ? { member: bearer }
-      : { ...(yield* callingThread(bearer, credential.meta)), overMcp: true }
+      ? { member: bearer, cwd: credential.cwd }
+      : { ...(yield* callingThread(bearer, credential.meta, credential.cwd)), overMcp: true }
   }
   if ("member" in credential) {
     const member = yield* find(() => roster.byId(credential.member))
-    if (member?.gone === null) return { member }
+    if (member?.gone === null) return { member, cwd: credential.cwd }
     return yield* refuse(
       "unauthorized",
       `There is no member ${JSON.stringify(credential.member)}. Add it to externalMembers.`,
     )
   }
   const member = yield* find(() => roster.byNativeId(credential.harness, credential.nativeId))
-  if (member !== undefined) return { member, callId: credential.callId }
+  if (member !== undefined) return { member, callId: credential.callId, turnId: credential.turnId }
   return yield* refuse("forbidden", "Only top-level sessions are relay members. Ask your parent session to do this.")
 })

@@ -17,3 +17,6 @@ export const freshMessageId = (now: number): string => {
   const random = randomUUID()
   return `t${now.toString(36)}${random.slice(-12)}`
 }
+
+/** The batch in which a wait takes a task's outcome or question. It is the same for every wait, so a retry replays it. */
+export const waitBatchOf = (reportId: string): string => `wait-${reportId}`

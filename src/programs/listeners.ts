@@ -6,6 +6,9 @@ export type Subscribe<A> = (listener: (value: A) => void) => Effect.Effect<void,
 
 export interface Listeners<A> {
   readonly subscribe: Subscribe<A>
+  /** For a listener that comes and goes more often than its scope. */
+  readonly add: (listener: (value: A) => void) => void
+  readonly remove: (listener: (value: A) => void) => void
   readonly emit: (value: A) => void
   readonly isEmpty: () => boolean
 }
@@ -20,6 +23,8 @@ export const makeListeners = <A = void>(): Listeners<A> => {
           () => Effect.sync(() => listeners.delete(listener)),
         ),
       ),
+    add: (listener) => void listeners.add(listener),
+    remove: (listener) => void listeners.delete(listener),
     isEmpty: () => listeners.size === 0,
     emit: (value) => {
       for (const listener of listeners) listener(value)

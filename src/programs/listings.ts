@@ -1,5 +1,6 @@
 import type { Member } from "../services/Member.ts"
 import type { Message } from "../services/Message.ts"
+import type { Task } from "../services/Task.ts"
 import { oneLine, table } from "./table.ts"
 
 // The tables that the command line and DSH's /relay command share.
@@ -12,7 +13,7 @@ export const memberTable = (members: ReadonlyArray<Member>): string =>
       presence: [member.presence, member.paused && "paused", member.policy].filter(Boolean).join(", "),
       delivery: member.delivery,
       machine: member.machine,
-      title: oneLine(member.title ?? ""),
+      title: member.standsFor ? `(now ${member.standsFor})` : oneLine(member.title ?? ""),
       directory: member.cwd,
     })),
     "No members.",
@@ -31,4 +32,18 @@ export const messageTable = (messages: ReadonlyArray<Message>): string =>
       "waits because": message.waitingFor,
     })),
     "No messages.",
+  )
+
+export const taskTable = (tasks: ReadonlyArray<Task>): string =>
+  table(
+    tasks.map((task) => ({
+      id: task.id,
+      given: task.createdAt.replace(/\.\d+/, ""),
+      from: task.from,
+      to: task.to,
+      state: task.state,
+      request: oneLine(task.summary, 40),
+      latest: task.question?.body ?? task.answer ?? task.reason,
+    })),
+    "No tasks.",
   )

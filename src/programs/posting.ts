@@ -5,15 +5,17 @@ import { Delivery } from "../services/Delivery.ts"
 import { refuse, type RelayError } from "../services/Errors.ts"
 import { Journal, type Wait } from "../services/Journal.ts"
 import { type MemberRecord, OPERATOR } from "../services/Member.ts"
-import { type Draft, type MessageRecord, type Posted, Trust, untouched } from "../services/Message.ts"
+import { type Chain, type Draft, type MessageRecord, type Posted, Trust, untouched } from "../services/Message.ts"
 import type { Params } from "../services/Operations.ts"
 import type { Caller } from "../services/Relay.ts"
-import { fold, isGroup, resolveRecipients } from "./addressing.ts"
+import { isGroup, needsPreparing, prepareAddress, resolveRecipients } from "./addressing.ts"
 import { nextHop } from "./guards.ts"
 import { freshMessageId, messageId } from "./ids.ts"
 import { sentMessages } from "./metrics.ts"
+import { fold } from "./names.ts"
 import { isOperator, type Program, visibleMessage } from "./operations/Handler.ts"
 import { world, type World } from "./presence.ts"
+import { linkToTask } from "./tasks/linking.ts"
 
 export type Letter = Params<"send">
 
@@ -49,7 +51,7 @@ const replay = Effect.fnUntraced(function* (
   const same =
     (stored.address === addressOf(letter) || (stored.copies === 1 && stored.recipient === recipient?.key)) &&
     stored.body === letter.body.toWellFormed() &&
-    stored.kind === (letter.kind ?? "message") &&
+    (stored.role === "question" ? "task" : stored.kind) === (letter.kind ?? "message") &&
     (letter.replyTo === undefined
       ? stored.replyTo === null || stored.kind !== "message"
       : stored.replyTo === letter.replyTo.trim()) &&
@@ -66,27 +68,24 @@ const replay = Effect.fnUntraced(function* (
   return yield* journal.mail.get(Array.from({ length: stored.copies }, (_, index) => copyId(stored.id, index)))
 })
 
-/**
- * The task that a letter answers: the one that it replies to, or for `complete` and `failed`
- * the only open one that it can mean.
- */
-const answeredTask = (
-  worker: MemberRecord,
-  asker: MemberRecord,
-  { kind = "message", taskId }: Letter,
+/** The relay sees neither the prompts nor the work of a member that pulls: only `replyTo` links its chain. */
+const chainOf = Effect.fnUntraced(function* (
+  caller: Caller,
   original: MessageRecord | undefined,
-): Program<MessageRecord | undefined> => {
-  const isTheirs = original?.kind === "task" && original.sender === asker.key && original.recipient === worker.key
-  if (isTheirs && kind !== "task" && kind !== "progress") return Effect.succeed(original)
-  if (original !== undefined || (kind !== "complete" && kind !== "failed")) return Effect.succeed(undefined)
-  return Effect.map(
-    Journal.use((journal) => journal.tasks.open(worker.key, asker.key)),
-    (tasks) => {
-      const meant = tasks.filter((task) => taskId === undefined || taskId === task.taskId || taskId === task.id)
-      return meant.length === 1 ? meant[0] : undefined
-    },
-  )
-}
+  groupId: string | null,
+) {
+  const { member, turnId } = caller
+  let cause: Chain | undefined
+  if (member.delivery === "push") {
+    yield* (yield* Delivery).syncChains
+    cause = yield* (yield* Journal).guards.cause(member.key)
+  } else if (original !== undefined && !isOperator(caller)) {
+    cause = { chain: original.chain ?? original.id, hop: original.hop, chatter: 0 }
+  }
+  // All that one prompt of a person's sets off is one chain.
+  const chain = turnId === undefined ? groupId : messageId("chain", member.uid, turnId)
+  return nextHop(cause ?? { chain, hop: 0, chatter: 0 })
+})
 
 /** A conversation whose sandbox is unknown counts as sandboxed. */
 const trustOf = (sender: MemberRecord, recipient: MemberRecord): Program<Trust> => {
@@ -98,9 +97,14 @@ const trustOf = (sender: MemberRecord, recipient: MemberRecord): Program<Trust> 
   )
 }
 
+/** What makes a send an ask. Only an ask can be a question to the sender's own asker. */
+export interface Asking {
+  readonly wait: Wait | undefined
+}
+
 /** Commits a letter, one message for each recipient. Every way of sending ends here. */
-export const post: (caller: Caller, letter: Letter, wait?: Wait) => Program<ReadonlyArray<Posted>> = Effect.fnUntraced(
-  function* (caller, letter, wait) {
+export const post: (caller: Caller, letter: Letter, asking?: Asking) => Program<ReadonlyArray<Posted>> =
+  Effect.fnUntraced(function* (caller, letter, asking) {
     const journal = yield* Journal
     const current = yield* world
     const sender = caller.member
@@ -108,7 +112,9 @@ export const post: (caller: Caller, letter: Letter, wait?: Wait) => Program<Read
     const id = letter.requestId === undefined ? freshMessageId(now) : messageId("send", sender.uid, letter.requestId)
     yield* checkSize(current, letter.body, false)
 
-    const resolved = yield* Effect.exit(resolveRecipients(current, sender, letter.to))
+    for (const address of typeof letter.to === "string" ? [letter.to] : letter.to)
+      if (needsPreparing(current, address)) yield* prepareAddress(current, caller, address)
+    const resolved = yield* Effect.exit(resolveRecipients(current, caller, letter.to))
     if (resolved._tag === "Failure") {
       // A retry succeeds even if its recipient has since been renamed or removed.
       const [stored] = yield* journal.mail.get([id])
@@ -117,23 +123,19 @@ export const post: (caller: Caller, letter: Letter, wait?: Wait) => Program<Read
       yield* journal.refresh
     }
     const recipients =
-      resolved._tag === "Success" ? resolved.value : yield* resolveRecipients(current, sender, letter.to)
+      resolved._tag === "Success" ? resolved.value : yield* resolveRecipients(current, caller, letter.to)
     if (recipients.some(({ harness }) => harness === "codex")) yield* checkSize(current, letter.body, true)
 
     const original = letter.replyTo === undefined ? undefined : yield* visibleMessage(caller, letter.replyTo)
-    const delivery = yield* Delivery
-    // The relay sees neither the prompts nor the work of a member that pulls: only `replyTo` links its chain.
-    const cause =
-      sender.delivery === "push" ? delivery.cause(sender.key) : original && { hop: original.hop, chatter: 0 }
-    const { hop, chatter } = nextHop(isOperator(caller) ? undefined : cause)
-    const kind = letter.kind ?? "message"
+    const chain = yield* chainOf(caller, original, recipients.length > 1 ? id : null)
     const address = addressOf(letter)
 
     const drafts: Array<Draft> = []
     for (const [index, recipient] of recipients.entries()) {
       const ownId = copyId(id, index)
-      const task = yield* answeredTask(sender, recipient, letter, original)
-      const { mode, expiresAt } = timingOf(letter, task?.outcome === null, now)
+      const link = yield* linkToTask({ sender, recipient, letter, original, isAsk: asking !== undefined })
+      const kind = link.role === "question" ? "message" : (letter.kind ?? "message")
+      const { mode, expiresAt } = timingOf(letter, link.role === "outcome", now)
       drafts.push({
         id: ownId,
         sender: sender.key,
@@ -142,28 +144,30 @@ export const post: (caller: Caller, letter: Letter, wait?: Wait) => Program<Read
         copies: recipients.length,
         kind,
         mode,
-        taskId: letter.taskId ?? (kind === "task" ? ownId : ((task ?? original)?.taskId ?? null)),
-        replyTo: (original ?? task)?.id ?? null,
-        answers: task?.id ?? null,
+        taskId: letter.taskId ?? (kind === "task" ? ownId : (original?.taskId ?? link.taskId)),
+        replyTo: original?.id ?? (link.role === "outcome" ? link.about : null),
+        about: link.about,
+        role: link.role,
+        cwd: sender.cwd === null ? (caller.cwd ?? null) : null,
         automatic: 0,
-        hop,
-        chatter,
+        chain: chain.chain,
+        hop: chain.hop,
+        chatter: chain.chatter,
         trust: yield* trustOf(sender, recipient),
         createdAt: now,
         expiresAt,
         body: letter.body,
       })
     }
-    const stored = yield* journal.mail.append(drafts, wait)
+    const stored = yield* journal.mail.append(drafts, { wait: asking?.wait, turnId: caller.turnId })
     if (stored !== undefined) return yield* replay(stored, letter, recipients.length === 1 ? recipients[0] : undefined)
     yield* Metric.update(sentMessages, drafts.length)
     return drafts.map((draft) => Object.assign(draft, untouched))
-  },
-)
+  })
 
-export const postOne = (caller: Caller, letter: Letter & { readonly to: string }, wait?: Wait): Program<Posted> =>
+export const postOne = (caller: Caller, letter: Letter & { readonly to: string }, asking?: Asking): Program<Posted> =>
   isGroup(letter.to)
     ? Effect.fail(refuse("invalid_input", "This takes one recipient. To reach a group, use send."))
-    : Effect.flatMap(post(caller, letter, wait), ([message]) =>
+    : Effect.flatMap(post(caller, letter, asking), ([message]) =>
         message ? Effect.succeed(message) : Effect.die("No message"),
       )

@@ -92,19 +92,21 @@ export const isLoaded = (world: World, member: MemberRecord): boolean => {
   return presence === "idle" || presence === "running"
 }
 
-/** The Codex conversation that the user last wrote in, or else last opened. */
-export const attachedThread = (world: World, machine = world.roster.machine): MemberRecord | undefined => {
-  const open = world.roster.members.filter(
-    (member) =>
-      member.harness === "codex" &&
-      member.delivery === "push" &&
-      member.machine === machine &&
-      member.origin !== "relay" &&
-      (member.origin === "found" || member.promptedAt !== null) &&
-      !member.woken &&
-      isLoaded(world, member),
-  )
-  return open.sort((a, b) => (b.promptedAt ?? 0) - (a.promptedAt ?? 0))[0]
+/** The Codex conversations that the person has open, first the one that they last wrote in or opened. */
+export const attachedThreads = (world: World, machine = world.roster.machine): Array<MemberRecord> => {
+  const lastTouched = ({ promptedAt, openedAt }: MemberRecord): number => Math.max(promptedAt ?? 0, openedAt ?? 0)
+  return world.roster.members
+    .filter(
+      (member) =>
+        member.harness === "codex" &&
+        member.delivery === "push" &&
+        member.machine === machine &&
+        member.origin !== "relay" &&
+        (member.origin === "found" || member.promptedAt !== null) &&
+        !member.woken &&
+        isLoaded(world, member),
+    )
+    .sort((a, b) => lastTouched(b) - lastTouched(a))
 }
 
 /** The external member whose token the user's Codex configuration holds. */

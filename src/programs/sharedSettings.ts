@@ -1,5 +1,5 @@
 import type { Settings } from "../services/Config.ts"
-import { fold } from "./addressing.ts"
+import { fold } from "./names.ts"
 import { digest } from "./ids.ts"
 
 const keys = [

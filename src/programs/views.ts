@@ -1,6 +1,6 @@
 import type { Member, MemberRecord } from "../services/Member.ts"
 import type { Hold, Message, MessageHeader, Posted } from "../services/Message.ts"
-import { aliasOf } from "./addressing.ts"
+import { aliasOf } from "./names.ts"
 import { holdOf } from "./guards.ts"
 import { presenceOf, unreachableBecause, type World } from "./presence.ts"
 
@@ -45,6 +45,12 @@ const waitingFor = (world: World, message: Posted, recipient: MemberRecord): str
   return presence === "unloaded" ? "The recipient is being loaded." : "It is about to be delivered."
 }
 
+/** The sender's directory, if it is known and is not the recipient's. */
+export const senderDirectory = ({ roster }: Pick<World, "roster">, message: Posted): string | undefined => {
+  const directory = roster.byKey(message.sender).cwd ?? message.cwd
+  return directory === roster.byKey(message.recipient).cwd ? undefined : (directory ?? undefined)
+}
+
 export const headerView = (world: World, message: Posted): MessageHeader => {
   const { state, settledAt } = message
   const recipient = world.roster.byKey(message.recipient)
@@ -61,6 +67,9 @@ export const headerView = (world: World, message: Posted): MessageHeader => {
     taskId: message.taskId ?? undefined,
     replyTo: message.replyTo ?? undefined,
     automatic: message.automatic === 1 || undefined,
+    question: message.role === "question" || undefined,
+    fromCwd: senderDirectory(world, message),
+    toCwd: recipient.cwd ?? undefined,
     outcome: message.outcome ?? undefined,
     expiresAt: message.expiresAt === null ? undefined : isoTime(message.expiresAt),
     receipt:
@@ -77,4 +86,5 @@ export const headerView = (world: World, message: Posted): MessageHeader => {
 export const messageView = (world: World, message: Posted): Message => ({
   ...headerView(world, message),
   body: message.body,
+  progress: message.progress ?? undefined,
 })

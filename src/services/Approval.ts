@@ -11,9 +11,12 @@ export const Question = Schema.Struct({
 })
 export type Question = typeof Question.Type
 
-/** A decision that a turn which the relay started is waiting for. */
+/** Whose work a prompt came up in: a turn that the relay started, or background work such as a goal or a subagent. */
+export type PromptSource = { readonly attemptId: string } | { readonly nativeId: string; readonly backgroundId: string }
+
+/** A decision that a conversation is waiting for, in work that its person has no part in. */
 export interface Prompt {
-  readonly attemptId: string
+  readonly source: PromptSource
   readonly kind: PromptKind
   /** The command, the diff or the request, in full. */
   readonly detail: string

@@ -17,7 +17,7 @@ export type ToolServer = (usersEntry: unknown) => Readonly<Record<string, unknow
 export class CodexTransport extends Context.Service<
   CodexTransport,
   {
-    /** The server is the user's: the relay never stops it, and leaves nothing in its history. */
+    /** The server is the user's: the relay never stops it. */
     readonly borrowed: boolean
     /** No other client can join the server, so a request that the relay ignores is never answered. */
     readonly exclusive: boolean

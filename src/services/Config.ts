@@ -113,6 +113,8 @@ export class Settings extends Context.Service<
     Required<Pick<RelayConfig, Resolved>> & {
       /** This home's name among the team's machines. Empty without `journalUrl`. */
       readonly machine: string
+      /** `codexCwd` was given, so `codex` is one thread for all projects. */
+      readonly hasCodexCwd: boolean
       readonly tokenHashes: { readonly operator: string; readonly codex: string }
       readonly externalMembers: ReadonlyArray<{ readonly id: string; readonly tokenHash: string }>
     }

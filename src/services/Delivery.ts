@@ -3,8 +3,7 @@ import type * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { JournalError } from "./Errors.ts"
 import type { Harness } from "./Harness.ts"
-import type { MemberKey } from "./Member.ts"
-import type { Chain } from "./Message.ts"
+import type { MemberRecord } from "./Member.ts"
 
 /** Pushes queued mail into conversations, with one fiber for each recipient. */
 export class Delivery extends Context.Service<
@@ -16,7 +15,9 @@ export class Delivery extends Context.Service<
     readonly drain: Effect.Effect<void, JournalError>
     /** Commits what the harnesses have reported so far. */
     readonly enroll: Effect.Effect<void, JournalError>
-    /** The chain of the mail that last woke the member, unless its person has written since. */
-    readonly cause: (member: MemberKey) => Chain | undefined
+    /** Commits what the harnesses have reported about prompts and work, on which the loop guard depends. */
+    readonly syncChains: Effect.Effect<void, JournalError>
+    /** Brings the roster up to date on whether the member's person still has it open, if this host can tell. */
+    readonly checkWindow: (member: MemberRecord) => Effect.Effect<void, JournalError>
   }
 >()("agent-relay/Delivery") {}

@@ -1,3 +1,4 @@
+import { format } from "effect/Formatter"
 import * as Schema from "effect/Schema"
 
 /** Every way in which a call can fail, with the HTTP status that the bridge gives it. */
@@ -53,4 +54,9 @@ export class JournalError extends Schema.TaggedError<JournalError>()("JournalErr
 /** The relay cannot start until a person changes its configuration or its files. */
 export class SetupError extends Schema.TaggedError<SetupError>()("SetupError", { message: Schema.String }) {}
 
-export const messageOf = (cause: unknown): string => (cause instanceof Error ? cause.message : String(cause))
+/** Anything can be thrown or failed with, such as a tagged object that is no `Error`, or an error with no message. */
+export const messageOf = (cause: unknown): string => {
+  if (cause instanceof Error && cause.message !== "") return cause.message
+  if (typeof cause !== "object" || cause === null) return String(cause)
+  return "message" in cause && typeof cause.message === "string" && cause.message !== "" ? cause.message : format(cause)
+}

@@ -6,6 +6,7 @@ import type { Approval, Decision, Prompt } from "./Approval.ts"
 import type { Mail } from "./Journal.ts"
 import type { Access, HarnessName, KnownAccess, MemberRecord } from "./Member.ts"
 import type { Mode } from "./Message.ts"
+import type { Activity, Turn } from "./Turn.ts"
 
 const fields = { message: Schema.String }
 
@@ -14,6 +15,15 @@ export class Unreachable extends Schema.TaggedError<Unreachable>()("Unreachable"
 
 /** The conversation was archived or deleted. */
 export class Gone extends Schema.TaggedError<Gone>()("Gone", fields) {}
+
+/** The conversation's directory is not there, so it could do no work. It may come back. */
+export class NoDirectory extends Schema.TaggedError<NoDirectory>()("NoDirectory", fields) {
+  static at(path: string): NoDirectory {
+    return new NoDirectory({
+      message: `Its directory, ${path}, no longer exists. Restore it, or choose another member.`,
+    })
+  }
+}
 
 /** The conversation may have the message. Check its history before any resend. */
 export class Cut extends Schema.TaggedError<Cut>()("Cut", fields) {}
@@ -51,32 +61,46 @@ export interface CallRef {
   readonly createdAt: number
 }
 
-export interface Turn {
-  readonly status: "completed" | "failed" | "interrupted"
-  readonly cause?: string | undefined
-  readonly finalText: string
-  /** The ids of the other input that shared the turn, the person's included. */
-  readonly sharedWith: ReadonlyArray<string>
+/** The turns from which on a conversation is looked at. */
+export interface Marks {
+  readonly attempts: ReadonlyArray<AttemptRef>
+  readonly turnIds: ReadonlyArray<string>
+  /** A task depends on the look, so background work matters. */
+  readonly hasTasks: boolean
+  /** None of them began before this time. */
+  readonly since: number
 }
+
+/** What an app's handler made of a message. */
+export type Handled = { readonly text: string } | { readonly failure: string }
 
 /** One DSH session or Codex thread, for as long as the relay has business with it. */
 export interface Conversation {
   /** It takes messages one by one, and not a backlog at once. */
   readonly singly?: true
   /** Loads the conversation, unless the mode is `quiet`, and waits until it can take such input. */
-  readonly ready: (mode: Mode) => Effect.Effect<Sighting, Unreachable | Gone>
-  /** Succeeds on the receipt: the input is in the conversation's own durable history. */
-  readonly submit: (input: Input) => Effect.Effect<void, Unreachable | Cut | Withdrawn>
+  readonly ready: (mode: Mode) => Effect.Effect<Sighting, Unreachable | Gone | NoDirectory>
+  /**
+   * Succeeds on the receipt: the input is in the conversation's own durable history.
+   * One that has no turns to follow ends with `finish`, which commits the receipt and the result together.
+   */
+  readonly submit: (
+    input: Input,
+    finish: (result: Handled) => Effect.Effect<void>,
+  ) => Effect.Effect<void, Unreachable | Cut | Withdrawn>
   /** After `absent`, nothing that the conversation holds can bring the attempt into its history. */
-  readonly find: (attempt: AttemptRef) => Effect.Effect<Finding, Unreachable>
-  /** Waits for the end of the turn that took the attempt in. */
-  readonly outcome: (attempt: AttemptRef) => Effect.Effect<Turn, Unreachable>
+  readonly find: (attempt: AttemptRef) => Effect.Effect<Finding, Unreachable | Gone>
+  /** The turns from the oldest that is marked. A marked turn that is left out is no longer in the history. */
+  readonly look: (marks: Marks) => Effect.Effect<Activity, Unreachable>
+  /** Calls `listener` when another look may show something new. */
+  readonly subscribe: (listener: () => void) => Effect.Effect<void, never, Scope.Scope>
   /** Waits for the call to end. Gives true only if the history shows that its result never arrived. */
   readonly lostResult: (call: CallRef) => Effect.Effect<boolean, Unreachable>
-  /** Waits for the end of the turn in which the call was made. */
-  readonly turnEnd: (call: CallRef) => Effect.Effect<void, Unreachable>
-  /** Stops the attempt's turn. A turn that someone else started, or that its user joined, is `shared` and goes on. */
-  readonly interrupt: (attempt: AttemptRef) => Effect.Effect<"stopped" | "shared", Unreachable>
+  /** Stops the turn, unless it has ended or more input has entered it since that look. */
+  readonly interrupt: (turn: Turn) => Effect.Effect<void, Unreachable>
+  readonly pauseGoal?: Effect.Effect<void, Unreachable>
+  /** What to tell the model in a turn that a piece of background work starts, by that work's id. */
+  readonly setNotes?: (notes: ReadonlyMap<string, Pick<Input, "text" | "sender">>) => void
 }
 
 /** What a harness knows of a conversation. Fields left out keep their stored value. */
@@ -90,6 +114,7 @@ export interface Sighting {
   readonly gone?: string | null | undefined
   readonly activeAt?: number | undefined
   readonly promptedAt?: number | undefined
+  readonly openedAt?: number | undefined
   readonly woken?: 0 | 1 | undefined
   /** The member that it is, where the harness chooses that. */
   readonly memberId?: string | undefined
@@ -105,8 +130,9 @@ export interface Observer {
   /** The conversation used a tool other than the relay's. */
   readonly worked: (nativeId: string) => void
   readonly warn: (text: string) => void
-  /** Puts a prompt before a person. Interrupt it when the prompt has been answered elsewhere. */
-  readonly decide: (prompt: Prompt) => Effect.Effect<Decision>
+  /** Puts a prompt before a person. Interrupt it when the prompt has been answered elsewhere.
+   * It gives nothing if the work is nobody's task. */
+  readonly decide: (prompt: Prompt) => Effect.Effect<Decision | undefined>
 }
 
 /** A program whose conversations the relay can push mail into. */
@@ -122,6 +148,8 @@ export interface Harness {
   readonly open: (member: MemberRecord) => Effect.Effect<Conversation, never, Scope.Scope>
   /** Puts an approval before the person at a loaded conversation. Gives nothing if they put it off. */
   readonly show?: (nativeId: string, approval: Approval) => Effect.Effect<Decision | undefined>
+  /** Asks whether the person has closed this loaded conversation's window, and reports it if so. */
+  readonly checkWindow?: (nativeId: string) => Effect.Effect<void>
   /** Makes a lasting conversation whose access is no wider than `access`. */
   readonly create: (request: {
     readonly cwd: string

@@ -3,15 +3,14 @@ import type * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { ApprovalRecord } from "./Approval.ts"
 import type { JournalError, RelayError } from "./Errors.ts"
+import type { Handled } from "./Harness.ts"
 import type { Access, MemberKey, MemberRecord } from "./Member.ts"
-import type { Chain, Counts, Draft, Kind, MessageRecord, Mode, State, Trust } from "./Message.ts"
+import type { Chain, ChainLimit, Counts, Draft, Kind, MessageRecord, Mode, Role, State, Trust } from "./Message.ts"
 import type { HostRecord, HostReport, Lock, Roster, RosterEdit } from "./Roster.ts"
+import type { MailedTurn, MailInput, Subtask, TaskEvent, TaskRecord, TaskState } from "./Task.ts"
 
 export type Stored<A, E = never> = Effect.Effect<A, E | JournalError>
 export type Mail = ReadonlyArray<MessageRecord>
-
-/** The messages that a settlement causes. They are committed with it, so that none is lost or repeated. */
-export type Notices = (settled: Mail) => ReadonlyArray<Draft>
 
 /** What a commit touched. If another process's signal does not say, every flag is set. */
 export interface Change {
@@ -28,13 +27,16 @@ export interface Gate {
   readonly recipient: MemberKey
   readonly trust: Trust
   /** Limits on the chain. A pull wakes nobody, so it has none. */
-  readonly chain?: Chain
+  readonly chain?: ChainLimit
 }
 
 /** Enough of a queued message to plan a turn without reading its body. */
 export interface Waiting {
   readonly seq: number
   readonly kind: Kind
+  readonly role: Role | null
+  /** The recipient's task that it is, or bears on. */
+  readonly owner: string | null
   readonly bytes: number
 }
 
@@ -48,9 +50,7 @@ export interface Attempt {
   readonly mode: Mode
   /** `running` lasts from the receipt until the turn's outcome is recorded. */
   readonly state: "submitting" | "cut" | "running"
-  readonly task: 0 | 1
-  readonly cancelled: 0 | 1
-  /** Set if the conversation pulled the mail itself. The attempt then lasts until that call's result is in its history, or with a task until its turn ends. */
+  /** Set if the conversation pulled the mail itself. The attempt then lasts until that call's result is in its history. */
   readonly callId: string | null
   readonly createdAt: number
 }
@@ -58,11 +58,50 @@ export interface Attempt {
 /** The right to deliver to a member, checked inside the claim's transaction. */
 export type Fence = { readonly epoch: number } | { readonly process: string }
 
-/** An ask that is being waited for. Meanwhile its task's outcome goes to that call alone. */
+/** A call that waits for tasks. Meanwhile their outcomes and questions go to that call alone. */
 export interface Wait {
   readonly id: string
   readonly host: string
   readonly until: number
+  /** It needs every one of its tasks to end, so it can be part of a cycle. */
+  readonly needsAll: boolean
+}
+
+/** A call that takes mail. */
+export interface Taker {
+  readonly gate: () => Gate
+  /** The tool call of a conversation whose history can show whether the answer arrived. */
+  readonly call?: { readonly callId: string; readonly nativeId: string } | undefined
+  readonly turnId?: string | undefined
+  /** A result ends before it passes this size, unless its first entry alone does. */
+  readonly maxBytes: number
+  readonly waitMs: number
+}
+
+/** How a send bears on tasks, beyond what its drafts say. */
+export interface Sending {
+  readonly wait?: Wait | undefined
+  /** The sender's turn in which it was made. */
+  readonly turnId?: string | undefined
+}
+
+/** A task with its message, whose body is cut short, and with its outcome or else its open question. */
+export interface TaskEntry {
+  readonly task: TaskRecord
+  readonly message: MessageRecord
+  readonly report: MessageRecord | undefined
+}
+
+/** What some tasks wait for, by their ids. */
+export interface Surroundings {
+  readonly subtasks: ReadonlyMap<string, ReadonlyArray<Subtask>>
+  /** Those for which a reminder is queued. */
+  readonly reminded: ReadonlySet<string>
+}
+
+export interface TaskPage {
+  readonly entries: ReadonlyArray<TaskEntry>
+  readonly more: boolean
 }
 
 export interface HistoryFilter {
@@ -89,39 +128,31 @@ export interface Settlement {
   readonly state: State
   readonly by?: string
   readonly reason?: string | undefined
-  readonly notices?: Notices
+  /** What the senders are told, in the same commit. A task fails with it. */
+  readonly tell?: string | undefined
+  readonly tellOnlyTasks?: true
 }
 
 export interface Mailboxes {
   /**
    * Commits all the drafts or none. If the first id is already stored, nothing is written and
-   * the stored message comes back, for the caller to compare. A `wait` that closes a cycle is refused.
+   * the stored message comes back, for the caller to compare. A wait that closes a cycle is refused.
    */
-  readonly append: (drafts: ReadonlyArray<Draft>, wait?: Wait) => Stored<MessageRecord | undefined, RelayError>
+  readonly append: (drafts: ReadonlyArray<Draft>, sending?: Sending) => Stored<MessageRecord | undefined, RelayError>
   readonly get: (ids: ReadonlyArray<string>) => Stored<Mail>
   /** Mail that the member sent or received, or the whole team's. */
   readonly counts: (member: MemberKey | undefined) => Stored<Counts>
-  /** Push members with queued mail or an unfinished attempt. */
+  readonly unread: (recipient: MemberKey) => Stored<number>
+  /** Push members with queued mail, an unfinished attempt or a task under way. */
   readonly busy: Stored<ReadonlyArray<MemberKey>>
-  readonly waiting: (gate: Gate, mode: Mode, limit: number) => Stored<ReadonlyArray<Waiting>>
+  readonly waiting: (gate: Gate, which: Mode | "reminder", limit: number) => Stored<ReadonlyArray<Waiting>>
   /**
    * Accepts the oldest mail, waiting for some if need be. The same `batch` gives the same mail again.
    * If the scope closes with a failure, the answer was not handed over, and the mail goes back.
    */
-  readonly pull: (request: {
-    readonly gate: () => Gate
-    /** A shared mailbox, whose mail goes to whoever pulls first. */
-    readonly adopt?: Gate | undefined
-    /** Takes only this task's outcome, and stops waiting as soon as it has one. */
-    readonly answering?: string
-    readonly batch: string
-    /** The tool call of a conversation whose history can show whether the answer arrived. */
-    readonly call?: { readonly callId: string; readonly nativeId: string } | undefined
-    readonly limit: number
-    /** A batch ends before it passes this size, unless its first message alone does. */
-    readonly maxBytes: number
-    readonly waitMs: number
-  }) => Effect.Effect<Mail, JournalError, Scope.Scope>
+  readonly pull: (
+    request: Taker & { readonly batch: string; readonly limit: number; readonly adopt?: Forwarding | undefined },
+  ) => Effect.Effect<Mail, JournalError, Scope.Scope>
   /** Settles the messages that match and are in state `from`. Gives their number. */
   readonly settle: (
     which: {
@@ -133,23 +164,63 @@ export interface Mailboxes {
     },
     settlement: Settlement,
   ) => Stored<number>
-  /** Ends the open tasks of members that are gone, and reports their other waiting mail once. That mail is kept. */
-  readonly abandon: (notices: Notices) => Stored<void>
-  /** Readdresses the queued mail that passes `from`, except what `to` itself sent. */
-  readonly forward: (from: Gate, to: MemberKey) => Stored<void>
+  /** Fails the open tasks of members that can take no mail, and reports their other waiting mail once. That mail is kept. */
+  readonly abandon: (causes: ReadonlyMap<MemberKey, string>) => Stored<void>
+  readonly forward: (forwarding: Forwarding) => Stored<void>
   readonly nextExpiry: Stored<number | undefined>
 }
 
+/** Readdresses the queued mail of a shared mailbox, except to the member that sent it. */
+export interface Forwarding {
+  readonly from: Gate
+  readonly to: (message: Pick<MessageRecord, "sender" | "cwd">) => MemberKey | undefined
+}
+
 export interface Tasks {
-  /** The delivered tasks that `worker` still owes `asker` an outcome for. */
-  readonly open: (worker: MemberKey, asker: MemberKey) => Stored<Mail>
+  readonly get: (ids: ReadonlyArray<string>) => Stored<ReadonlyArray<TaskRecord>>
+  /** The tasks that `worker` has been handed and may still be at, oldest first. */
+  readonly underWay: (worker: MemberKey, asker?: MemberKey) => Stored<ReadonlyArray<TaskRecord>>
+  readonly surroundings: (ids: ReadonlyArray<string>) => Stored<Surroundings>
+  /** Newest first. `party` gave or owes them; the whole team's if it is left out. */
+  readonly list: (filter: {
+    readonly party: MemberKey | undefined
+    readonly states: ReadonlyArray<TaskState>
+    readonly limit: number
+    readonly maxBytes: number
+  }) => Stored<TaskPage>
+  readonly countOpen: (party: MemberKey | undefined) => Stored<number>
+  /** The tasks that `asker` gave and has no outcome of yet: those that are open, and those whose outcome is queued. */
+  readonly awaitedBy: (asker: MemberKey, limit: number) => Stored<ReadonlyArray<string>>
+  /** Gives the task as it was before. With `revision`, nothing happens if the task has changed since. */
+  readonly apply: (id: string, event: TaskEvent, revision?: number) => Stored<TaskRecord | undefined>
+  /** Applies a worker's turn to these tasks. An ended turn also ends its attempts, whose senders hear of a failure. */
+  readonly recordTurn: (report: {
+    readonly turn: MailedTurn
+    readonly taskIds: ReadonlyArray<string>
+    readonly attempts: ReadonlyArray<{ readonly id: string; readonly tell: string | undefined }>
+    readonly running: ReadonlyArray<string> | undefined
+    readonly isOutage: boolean
+  }) => Stored<void>
+  readonly beginWait: (asker: MemberKey, ids: ReadonlyArray<string>, wait: Wait) => Stored<void, RelayError>
   readonly endWait: (id: string) => Stored<void>
-  /** `notices` is for a worker that has the task in a turn which the relay cannot stop. */
-  readonly cancel: (
-    id: string,
-    by: string,
-    notices: Notices,
-  ) => Stored<"discarded" | "interrupted" | "withdrawn" | "finished">
+  /**
+   * Gives the tasks once `isReady` holds for them, or nothing after `waitMs`. The outcomes and questions
+   * that it gives are thereby delivered, and go back to their queue if the scope closes with a failure.
+   */
+  readonly collect: (
+    request: Taker & {
+      readonly ids: ReadonlyArray<string>
+      /** Some of them were given by other members, whose mail it leaves alone. */
+      readonly isOfOthers: boolean
+      readonly isReady: (entries: ReadonlyArray<TaskEntry>) => boolean
+    },
+  ) => Effect.Effect<TaskPage | undefined, JournalError, Scope.Scope>
+  /** The open tasks whose `dueAt` has come, or those of one worker that have a `dueAt` at all. */
+  readonly due: (worker?: MemberKey) => Stored<ReadonlyArray<TaskEntry>>
+  /** Each worker that has tasks with a `dueAt`, and the earliest. */
+  readonly deadlines: Stored<ReadonlyArray<{ readonly worker: MemberKey; readonly at: number }>>
+  /** After the clock was set back: starts the time of each task again whose last change now lies in the future. */
+  readonly restartDeadlines: Stored<void>
 }
 
 export interface History {
@@ -172,7 +243,11 @@ export interface Guards {
   readonly isWelcome: (sender: MemberRecord, recipient: MemberRecord) => Stored<boolean>
   readonly held: (gate: Gate) => Stored<ReadonlyArray<Held>>
   /** Starts the chains of mail past the limit afresh, for one recipient or all. Gives their number. */
-  readonly restartChains: (limit: Chain, recipient: MemberKey | undefined) => Stored<number>
+  readonly restartChains: (limit: ChainLimit, recipient: MemberKey | undefined) => Stored<number>
+  /** The place in its chain of the mail that last woke the member, unless its person has written since. */
+  readonly cause: (member: MemberKey) => Stored<Chain | undefined>
+  /** The member's person wrote to it, or it used a tool other than the relay's. */
+  readonly note: (member: MemberKey, what: "prompted" | "worked") => Stored<void>
 }
 
 export interface Approvals {
@@ -181,14 +256,15 @@ export interface Approvals {
   readonly get: (id: string) => Stored<ApprovalRecord | undefined>
   /** Newest first. */
   readonly list: (which: "pending" | "all", limit: number) => Stored<ReadonlyArray<ApprovalRecord>>
+  readonly countPending: Stored<number>
   /**
    * The first decision wins, and gives true. What it means for held mail is committed with it:
-   * `gate` is the recipient's. `notices` gets the mail that it discards, or else that of `attemptId`.
+   * `gate` is the recipient's. So is the `notice`, if there is one.
    */
   readonly decide: (
     id: string,
     verdict: Pick<ApprovalRecord, "state" | "decidedBy" | "answers">,
-    effects?: { readonly gate?: Gate; readonly attemptId?: string; readonly notices?: Notices },
+    effects?: { readonly gate?: Gate; readonly notice?: Draft },
   ) => Stored<boolean>
 }
 
@@ -196,19 +272,24 @@ export interface Attempts {
   readonly unfinished: (member: MemberKey) => Stored<ReadonlyArray<Attempt>>
   /** The attempts that still count as that host's to submit. */
   readonly unreleased: (host: string) => Stored<ReadonlyArray<Attempt>>
-  /** Marks as `delivering` those of `seqs` that still pass the gate. Gives none if the fence has moved. */
+  /**
+   * Marks as `delivering` those of `seqs` that still pass the gate, and counts the wake in their chain.
+   * Gives none if the fence has moved, or if that chain has had its last wake.
+   */
   readonly claim: (attempt: Attempt, gate: Gate, seqs: ReadonlyArray<number>, fence: Fence) => Stored<Mail>
   /** Makes the mail `uncertain`. `released` says that the attempt's host will not submit it any more. */
   readonly cut: (id: string, released: boolean) => Stored<void>
   readonly accept: (id: string) => Stored<void>
+  /** Accepts the mail and ends the attempt at once, with what an app made of it. */
+  readonly finish: (id: string, result: Handled) => Stored<void>
   /** Ends the attempt if it is in state `from`, and settles the mail that it leaves open. */
-  readonly close: (id: string, from: Attempt["state"], settlement: Settlement) => Stored<void>
+  readonly close: (id: string, from: "submitting" | "cut", settlement: Settlement) => Stored<void>
   /** Ends a pull's attempt, unless a replay has moved it to another call. Mail whose answer was `lost` goes back. */
   readonly confirm: (id: string, callId: string, lost: boolean) => Stored<void>
   /** The mail of these attempts, that which woke the recipient first. */
   readonly mailOf: (
     ids: ReadonlyArray<string>,
-  ) => Stored<ReadonlyArray<Pick<MessageRecord, "id" | "attempt" | "sender" | "recipient">>>
+  ) => Stored<ReadonlyArray<MailInput & Pick<MessageRecord, "id" | "attempt" | "recipient" | "state">>>
 }
 
 export interface Hosts {

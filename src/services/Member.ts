@@ -33,6 +33,8 @@ export const Member = Schema.Struct({
   cwd: Schema.optional(Schema.String),
   policy: Schema.optional(Policy),
   paused: Schema.optional(Schema.Boolean),
+  /** For `codex-tui`: the conversation that this name means for the caller now. */
+  standsFor: Schema.optional(Schema.String),
 })
 export type Member = typeof Member.Type
 
@@ -68,6 +70,11 @@ export interface MemberRecord {
   /** As its host last reported. Whether that host is still there is decided when this is read. */
   readonly presence: Presence
   readonly access: KnownAccess | null
+  /** For one of the relay's own Codex threads: the widest access that it may be given. */
+  readonly accessLimit: Access | null
+  /** How many of its turns in a row have failed, and the last of them. */
+  readonly failures: number
+  readonly failedTurn: string | null
   /** Why the last try to deliver to it failed. */
   readonly obstacle: string | null
   /** Why it takes no more mail. */
@@ -79,6 +86,8 @@ export interface MemberRecord {
   readonly activeAt: number
   /** When its person last started a turn. */
   readonly promptedAt: number | null
+  /** When its person last opened it. */
+  readonly openedAt: number | null
   /** It is loaded only because the relay had mail for it: its person has not written in it since. */
   readonly woken: 0 | 1
 }
@@ -90,6 +99,14 @@ export const OPERATOR = "operator"
 export const OWN_THREAD = "codex"
 export const ATTACHED_THREAD = "codex-attached"
 export const DEFAULT_CODEX_MEMBER = "codex-tui"
+
+/** `codex` itself, or the thread that this name means in one working tree. */
+export const isOwnThread = ({ origin, harness }: MemberRecord): boolean => origin === "relay" && harness === "codex"
+
+/** A conversation whose turns the relay follows. An app has a handler instead, and other members pull. */
+export const hasTurns = ({ delivery, harness }: MemberRecord): boolean => delivery === "push" && harness !== "external"
+
+export const narrowest = (a: Access, b: Access): Access => (isWider(a, b) ? b : a)
 
 /** Each machine has its own member of these names. */
 export const isPerMachine = (id: string): boolean =>

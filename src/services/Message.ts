@@ -29,6 +29,12 @@ export const MessageHeader = Schema.Struct({
   replyTo: Schema.optional(Schema.String),
   /** The relay wrote it on behalf of `from`: a notice, or the final text of a task's turn. */
   automatic: Schema.optional(Schema.Boolean),
+  /** It is a worker's question about the task `taskId`, and waits for a reply. */
+  question: Schema.optional(Schema.Boolean),
+  /** The sender's directory, where that is not the recipient's. */
+  fromCwd: Schema.optional(Schema.String),
+  /** The recipient's directory. */
+  toCwd: Schema.optional(Schema.String),
   /** For a task that has ended: the id of the message that is its outcome, or `cancelled`. */
   outcome: Schema.optional(Schema.String),
   expiresAt: Schema.optional(Schema.String),
@@ -41,7 +47,12 @@ export const MessageHeader = Schema.Struct({
 })
 export type MessageHeader = typeof MessageHeader.Type
 
-export const Message = Schema.Struct({ ...MessageHeader.fields, body: Schema.String })
+export const Message = Schema.Struct({
+  ...MessageHeader.fields,
+  body: Schema.String,
+  /** With a task's answer: the last thing that its worker said before. */
+  progress: Schema.optional(Schema.String),
+})
 export type Message = typeof Message.Type
 
 /** How far a message may go unasked. A recipient takes mail at or above the level that it requires. */
@@ -50,10 +61,18 @@ export type Trust = (typeof Trust)[keyof typeof Trust]
 
 /** A message's place in a causal chain of agents waking agents. */
 export interface Chain {
+  /** Names the chain, with all of its branches. Null for a chain that starts with this message alone. */
+  readonly chain: string | null
   readonly hop: number
   /** The hops since an agent last used a tool other than the relay's. */
   readonly chatter: number
 }
+
+/** How deep a chain may go. */
+export type ChainLimit = Pick<Chain, "hop" | "chatter">
+
+/** What a message is to the task that it is about. */
+export type Role = "outcome" | "question" | "reminder"
 
 /** A message on its way into the journal. */
 export interface Draft extends Chain {
@@ -68,8 +87,11 @@ export interface Draft extends Chain {
   readonly mode: Mode
   readonly taskId: string | null
   readonly replyTo: string | null
-  /** The task whose one outcome this is. */
-  readonly answers: string | null
+  /** The task that it is about. Unlike `taskId`, a sender cannot choose it. */
+  readonly about: string | null
+  readonly role: Role | null
+  /** Where the sender called from, if it has no directory of its own. */
+  readonly cwd: string | null
   readonly automatic: 0 | 1
   readonly trust: Trust
   readonly createdAt: number
@@ -87,14 +109,14 @@ export interface MessageRecord extends Draft {
   readonly settledAt: number | null
   readonly settledBy: string | null
   readonly reason: string | null
-  /** For a task: the id of its outcome, or `CANCELLED`. */
+  /** For a task that has ended: the id of its outcome, or `cancelled`. It is read from the task's row. */
   readonly outcome: string | null
+  /** For an answer, from the same row. */
+  readonly progress: string | null
 }
 
 /** A stored message whose place in the journal need not be known. */
 export type Posted = Omit<MessageRecord, "seq">
-
-export const CANCELLED = "cancelled"
 
 /** What a message is when nothing has happened to it yet. */
 export const untouched = {
@@ -105,4 +127,5 @@ export const untouched = {
   settledBy: null,
   reason: null,
   outcome: null,
+  progress: null,
 } as const

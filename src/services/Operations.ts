@@ -7,6 +7,7 @@ import { Member, Policy } from "./Member.ts"
 import { Counts, Kind, Message, MessageHeader, Mode, State } from "./Message.ts"
 import { between, Body, filled, Ids, key, line, Name, Nothing, Query, RequestId } from "./parameters.ts"
 import { Status } from "./Status.ts"
+import { Task, TaskState } from "./Task.ts"
 
 /** One thing that a caller can ask of the relay. Every interface is a projection of these. */
 export interface Operation {
@@ -34,16 +35,23 @@ const Thread = Schema.Struct({
   live: Schema.Boolean,
 })
 
+const Timeout = key(between(0, MAX_WAIT_MS))
+
+/** `more` says that tasks were left out, for the limit or for the size of the result. */
+const TaskList = Schema.Struct({ tasks: Schema.Array(Task), more: Schema.optional(Schema.Boolean) })
+
 export const operations = {
   send: {
     tool: "relay_send",
     description:
-      "Send a durable message to another agent and wake it. Replies arrive as new messages, so do not poll. To answer a message, set replyTo.",
+      "Send a durable message to another agent and wake it. Replies arrive as new messages, so do not poll. To answer a message or a question, set replyTo. A reply to a task ends that task.",
     input: Schema.Struct({
-      to: Schema.Union([Name, Ids]).annotate({ description: "Member id, alias or title; a list; @workspace; @all" }),
+      to: Schema.Union([Name, Ids]).annotate({
+        description: "Member id, alias or title; codex; a list; @workspace; @all",
+      }),
       body: Body,
       requestId: RequestId,
-      kind: key(Kind.annotate({ description: "task: its result comes back to you" })),
+      kind: key(Kind.annotate({ description: "task: its result comes back to you; progress: does not end a task" })),
       taskId: key(Name),
       replyTo: key(Name),
       mode: key(
@@ -56,19 +64,41 @@ export const operations = {
   ask: {
     tool: "relay_ask",
     description:
-      "Give an agent a task and wait for its answer. If the outcome is pending, do not ask again: the answer will arrive as a message.",
-    input: Schema.Struct({ to: Name, body: Body, requestId: RequestId, timeoutMs: key(between(0, MAX_WAIT_MS)) }),
+      "Give an agent a task and wait for its answer, or ask the agent whose task you are doing a question. If pending, do not ask again: call relay_wait, or end your turn and the answer will wake you.",
+    input: Schema.Struct({ to: Name, body: Body, requestId: RequestId, timeoutMs: Timeout }),
     output: Schema.Struct({
       id: Schema.String,
       outcome: Schema.Literals(["answered", "failed", "pending"]),
-      answer: Schema.optional(Schema.String),
-      alreadyRead: Schema.optional(Schema.Boolean),
-      reason: Schema.optional(Schema.String),
+      state: TaskState,
+      to: Schema.String,
+      cwd: Task.fields.cwd,
+      answer: Task.fields.answer,
+      alreadyRead: Task.fields.alreadyRead,
+      reason: Task.fields.reason,
+      progress: Task.fields.progress,
+      question: Task.fields.question,
     }),
+  },
+  wait: {
+    tool: "relay_wait",
+    description:
+      "Wait for tasks that you gave, by default all of them, and get their answers. Returns early if one has a question for you. To run several at once, relay_send each with kind task, then wait once.",
+    input: Schema.Struct({ ids: key(Ids), until: key(Schema.Literals(["all", "any"])), timeoutMs: Timeout }),
+    output: TaskList,
+  },
+  tasks: {
+    tool: "relay_tasks",
+    description: "List the tasks that you gave or owe, by default the open ones, and why each waits.",
+    readOnly: true,
+    input: Schema.Struct({
+      state: key(Schema.Literals(["open", "all", ...TaskState.literals])),
+      limit: key(between(1, 1000)),
+    }),
+    output: TaskList,
   },
   cancel: {
     tool: "relay_cancel",
-    description: "Withdraw a task of yours: it is dropped if it waits, and its turn is stopped if it runs.",
+    description: "Withdraw a task of yours, with its subtasks. Its turn is stopped if it runs.",
     destructive: true,
     input: Schema.Struct({ id: Name }),
     output: Schema.Struct({
@@ -255,7 +285,7 @@ export const operations = {
 export const waitOf = (method: string, params: unknown): number => {
   const asked = Predicate.isObject(params) ? (params["waitMs"] ?? params["timeoutMs"]) : undefined
   if (typeof asked === "number") return Math.min(Math.max(asked, 0), MAX_WAIT_MS)
-  return method === "ask" || method === "create" ? DEFAULT_WAIT_MS : 0
+  return ["ask", "wait", "create"].includes(method) ? DEFAULT_WAIT_MS : 0
 }
 
 export type Method = keyof typeof operations

@@ -9,16 +9,20 @@ import type { Method, Params, Result } from "./Operations.ts"
 /** How a caller shows who it is. No argument of an operation can. */
 export type Credential =
   /** `meta` is the `_meta` of an MCP call, in which Codex names the calling thread. */
-  | { readonly token: string; readonly meta?: unknown }
+  | { readonly token: string; readonly meta?: unknown; readonly cwd?: string | undefined }
   /** A conversation, as named by the harness that runs it in this process. */
-  | { readonly harness: HarnessName; readonly nativeId: string; readonly callId?: string | undefined }
+  | ({ readonly harness: HarnessName; readonly nativeId: string } & Pick<Caller, "callId" | "turnId">)
   /** Any member, or `operator`. Code in the relay's own process needs no token. */
-  | { readonly member: string }
+  | { readonly member: string; readonly cwd?: string | undefined }
 
 export interface Caller {
   readonly member: MemberRecord
   /** The tool call in the caller's own history that will hold the result. For Codex: the turn's id, a space and the call's. */
   readonly callId?: string | undefined
+  /** The caller's own turn in which it makes the call. */
+  readonly turnId?: string | undefined
+  /** Where it calls from. This gives a project to a member that has no directory of its own. */
+  readonly cwd?: string | undefined
   readonly overMcp?: true
 }
 
@@ -44,8 +48,8 @@ export class Relay extends Context.Service<
      * if it closes with a failure, mail that the call took goes back to its queue.
      */
     readonly call: (caller: Caller, method: string, params: unknown) => Effect.Effect<unknown, RelayError, Scope.Scope>
-    /** The same operations, typed, on behalf of a member or `operator`. */
-    readonly as: (member: string) => Client
+    /** The same operations, typed, on behalf of a member or `operator`. Names resolve in the project of `cwd`. */
+    readonly as: (member: string, options?: { readonly cwd?: string | undefined }) => Client
     /** Makes the app a push member until the scope closes. Its mail waits while it is away. */
     readonly join: <R>(member: AppMember<R>) => Effect.Effect<Client, RelayError, R | Scope.Scope>
   }

@@ -13,6 +13,11 @@ export type CodexState = typeof CodexState.Type
 export const Status = Schema.Struct({
   self: Schema.String,
   counts: Counts,
+  /** The open tasks that the caller gave or owes; for the operator, all. */
+  openTasks: Schema.Int,
+  pendingApprovals: Schema.Int,
+  /** Mail that waits in the operator's inbox. */
+  operatorUnread: Schema.Int,
   codex: CodexState,
   bridgeUrl: Schema.optional(Schema.String),
   paused: Schema.optional(Schema.Boolean),

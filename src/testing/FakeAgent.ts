@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect"
 import type * as Fiber from "effect/Fiber"
 import type { Agent, Events, Session, SessionEvent, SessionHeader, StepDecision } from "../plugin/dsh.ts"
+import { turnIdOf } from "../plugin/TurnLog.ts"
 import type { Access } from "../services/Member.ts"
 import type { withDefaults } from "./Script.ts"
 
@@ -25,6 +26,9 @@ export interface AgentHost extends ReturnType<typeof withDefaults> {
   readonly emit: <K extends keyof Events>(name: K, ...event: Parameters<Events[K]>) => void
   readonly preStep: (event: { agent: Agent; step: number }, decision: StepDecision) => Promise<StepDecision>
 }
+
+/** Stands in for the time of an event. */
+let ticks = 0
 
 const turnEnd = (kind: string, message?: string): SessionEvent => ({
   type: "turn/end",
@@ -116,8 +120,10 @@ export class FakeAgent implements Agent {
       Effect.gen({ self: this }, function* () {
         let end: SessionEvent
         do {
-          this.append({ type: "turn/start", data: {} })
-          end = yield* Effect.match(this.#turn(), {
+          const turn = this.events.filter(({ type }) => type === "turn/start").length + 1
+          const start = { type: "turn/start", time: ++ticks, data: { turn } } as const
+          this.append(start)
+          end = yield* Effect.match(this.#turn(turnIdOf(start)), {
             onSuccess: () => turnEnd("completed"),
             onFailure: (error) => turnEnd("error", error),
           })
@@ -130,7 +136,7 @@ export class FakeAgent implements Agent {
     )
   }
 
-  #turn(): Effect.Effect<void, string> {
+  #turn(turnId: string): Effect.Effect<void, string> {
     const { pause, preStep, reply } = this.#host
     return Effect.gen({ self: this }, function* () {
       for (let step = 1; step === 1 || this.inbox.nextStep.length > 0; step++) {
@@ -145,6 +151,7 @@ export class FakeAgent implements Agent {
         this.flush()
         const text = yield* reply({
           nativeId: this.id,
+          turnId,
           text: messages.map(({ content }) => content[0]?.text).join("\n"),
         })
         this.append({ type: "assistant/message", data: { message: { content: [{ type: "text", text }] } } })

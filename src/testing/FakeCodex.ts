@@ -17,7 +17,7 @@ import { type FakeOptions, withDefaults } from "./Script.ts"
 const MAX_FRAMES = 10_000
 
 export interface FakeCodexOptions extends FakeOptions {
-  /** False makes it a server that the relay spawned, on which the member `codex` is a lasting thread. */
+  /** False makes it a server that the relay spawned. */
   readonly borrowed?: boolean | undefined
   /** Whether to lose this notification. */
   readonly lose?: ((method: string) => boolean) | undefined
@@ -148,13 +148,7 @@ const make = Effect.fnUntraced(function* (
       thread?.runQueue()
     },
     interrupt: (threadId) => threads.get(threadId)?.interrupt(),
-    archive: (threadId) => {
-      const thread = threads.get(threadId)
-      if (thread === undefined) return
-      thread.unload()
-      thread.archived = true
-      notify("thread/archived", { threadId })
-    },
+    archive: (threadId) => threads.get(threadId)?.archive(),
     history: (threadId) =>
       (threads.get(threadId)?.turns ?? []).map(({ items }) =>
         items.filter(({ type }) => type === "userMessage").map(({ text }) => text),

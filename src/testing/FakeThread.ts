@@ -96,6 +96,12 @@ export class FakeThread {
     this.#end("interrupted")
   }
 
+  archive(): void {
+    this.unload()
+    this.archived = true
+    this.#host.notify("thread/archived", { threadId: this.id })
+  }
+
   /** The server was killed. */
   unload(): void {
     this.running?.fiber?.interruptUnsafe()
@@ -122,7 +128,7 @@ export class FakeThread {
         for (const { id, clientUserMessageId, text } of taken)
           add({ type: "userMessage", id, clientId: clientUserMessageId, text })
         const answer = yield* Effect.result(
-          reply({ nativeId: threadId, text: taken.map(({ text }) => text).join("\n") }),
+          reply({ nativeId: threadId, turnId: turn.id, text: taken.map(({ text }) => text).join("\n") }),
         )
         if (answer._tag === "Failure") return this.#end("failed", answer.failure)
         add({ type: "agentMessage", id: randomUUID(), text: answer.success })

@@ -4,6 +4,8 @@ import * as Effect from "effect/Effect"
 export interface ModelRequest {
   /** The thread's or session's own id. */
   readonly nativeId: string
+  /** The running turn, as a tool call made in it would name it. */
+  readonly turnId: string
   /** The input since the model last answered. */
   readonly text: string
 }

@@ -56,8 +56,13 @@ export const methodsFor = (
   return {
     initialize: () => ({}),
     "account/read": () => ({ account: null, requiresOpenaiAuth: !server.loggedIn() }),
-    "config/read": () => ({ config: { mcp_servers: {} } }),
+    "config/read": () => ({ config: { mcp_servers: {}, sandbox_mode: "workspace-write" } }),
     "skills/list": () => ({ data: [] }),
+    "fs/getMetadata": () => ({}),
+    "thread/goal/get": () => ({ goal: null }),
+    "thread/backgroundTerminals/list": () => ({ data: [] }),
+    "thread/archive": (params) => known(params).archive(),
+    "thread/unarchive": (params) => void (known(params).archived = false),
     "thread/start": (params) => subscribe(server.start(params)),
     "thread/read": (params) => ({ thread: known(params).info }),
     "thread/name/set": (params) => void (known(params).name = params.name),
@@ -91,7 +96,6 @@ export const methodsFor = (
       if (usable(params).running) refuse("thread already has an active or pending turn")
       usable(params).take(dequeue(params) ?? refuse("queued submission not found"))
     },
-    "turn/start": (params) => known(params).take(inputOf(params)),
     "turn/steer": (params) => {
       if (known(params).running?.turn.id !== params.expectedTurnId) refuse("no active turn to steer")
       known(params).take(inputOf(params))

@@ -69,14 +69,39 @@ describe("the command line", () => {
     await relay.bob("inbox", { waitMs: 30_000 })
     expect([(await impatient.stop()).code, impatient.stderr()]).toEqual([130, expect.stringContaining("interrupted")])
     expect(await relay.run("ask", "bob", "Still?", "--timeout-ms", "0")).toMatchObject({
-      code: 1,
-      stderr: expect.stringMatching(/^agent-relay: \w+ is pending.*\n$/),
+      code: 4,
+      stderr: expect.stringMatching(/^agent-relay: \w+ to bob: queued.*agent-relay wait \w+.*\n$/),
     })
     expect(await relay.run("send", "zebra", "hi")).toMatchObject({
       code: 1,
       stderr: expect.stringMatching(/^agent-relay: No member.*Candidates: .*bob.*\n$/),
     })
     expect(await relay.json("discard", "--all", "--reason", "tidy")).toEqual({ discarded: 1 })
+  })
+
+  it("lists tasks and waits for them, with an exit status for how they stand", async () => {
+    const relay = await running()
+    const [first, second] = [
+      await relay.json("send", "bob", "One", "--kind", "task"),
+      await relay.json("send", "bob", "Two", "--kind", "task"),
+    ]
+    expect((await relay.run("tasks")).stdout).toMatch(/operator +bob +queued +Two .*\n.*One/)
+    expect((await relay.run("status")).stdout).toMatch(/Tasks +2 open\nFor you +0 pending approvals, 0 unread/)
+    await relay.bob("inbox")
+    await relay.bob("send", { to: "operator", replyTo: first.id, body: "Uno" })
+    await relay.bob("ask", { to: "operator", body: "In Spanish too?", timeoutMs: 0 })
+    expect(await relay.run("wait")).toMatchObject({
+      code: 4,
+      stdout: expect.stringMatching(/answered.\n {2}Uno\n[^]*In Spanish too\?\n.*--reply-to/),
+    })
+    await relay.bob("send", { to: "operator", replyTo: second.id, kind: "failed", body: "No" })
+    expect([(await relay.run("wait", second.id, "--json")).code, (await relay.run("wait", first.id)).code]).toEqual([
+      3, 0,
+    ])
+    expect(await relay.run("send", "bob", "hi", "--project", "no such folder")).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining("no such folder"),
+    })
   })
 
   it("reads the journal with no relay running, and lets no message drive the terminal", async () => {

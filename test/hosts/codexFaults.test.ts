@@ -1,8 +1,6 @@
 import { describe, expect, it } from "vitest"
-import { join as joinThread } from "../contract/delivery.ts"
-import { cli } from "../support/cli.ts"
+import { join as joinThread, turnsOf } from "../contract/delivery.ts"
 import { using } from "../support/cleanup.ts"
-import { until } from "../support/hosts/wait.ts"
 import { connectedCodex } from "../support/realCodex.ts"
 import { setTimeout as sleep } from "node:timers/promises"
 
@@ -40,26 +38,17 @@ describe("real Codex", () => {
     expect(await thread.turns()).toEqual([["hello"]])
   })
 
-  it("leaves a cut attempt to an ephemeral thread uncertain, in nobody's way, until it is resolved", async () => {
+  it("brings a message to the relay's own thread once, although a crash cut its delivery", async () => {
     const codex = await using(connectedCodex({ usersEntry: "absent" }))
     const hold = codex.script.hold()
     await codex.send("codex", hold.mark)
     await hold.started
-    codex.server().signal("SIGSTOP")
     const cut = await codex.send("codex", "in doubt", { mode: "steer" })
     await codex.reaches(cut.id, "delivering")
     await codex.server().stop("SIGKILL")
     await codex.startServer()
-    expect((await codex.replyTo(cut.id)).body).toMatch(/may or may not have arrived/)
-    await codex.reaches((await codex.send("codex", "later")).id, "accepted")
-    expect(await codex.message(cut.id)).toMatchObject({
-      state: "uncertain",
-      waitingFor: expect.stringContaining("agent-relay resolve"),
-    })
-    expect(codex.script.requests.filter(({ text }) => text.includes("in doubt"))).toEqual([])
-
-    expect(await cli(["resolve", cut.id, "--as", "queued", "--home", codex.relayHome])).toMatchObject({ code: 0 })
-    await codex.script.heard("in doubt")
-    await until("it to be accepted", async () => (await codex.health()).counts.uncertain === 0)
+    await codex.reaches(cut.id, "accepted")
+    const { nativeId } = await codex.script.heard("in doubt")
+    expect((await turnsOf(codex.conversation(nativeId))).flat()).toEqual([hold.mark, "in doubt"])
   })
 })

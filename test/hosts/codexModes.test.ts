@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs"
+import { readFileSync, statSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it } from "vitest"
 import { using } from "../support/cleanup.ts"
@@ -69,7 +69,7 @@ describe.each(["absent", "stdio", "http"] as const)("with the user's agent-relay
     await killAndExpectNoOrphans(codex)
   })
 
-  it("codexProxy uses an ephemeral thread, and leaves the server alive and its history clean", async () => {
+  it("codexProxy starts a thread at its first use, and leaves the server alive", async () => {
     const codex = await start()
     await codex.startServer()
     await codex.startRelay({ codexProxy: codex.home.socketPath })
@@ -77,8 +77,9 @@ describe.each(["absent", "stdio", "http"] as const)("with the user's agent-relay
     expect((await codex.user().request("thread/loaded/list")).data).toEqual([])
     await twoRounds(codex, "codex")
     await codex.relay().stop()
-    expect((await codex.user().request("thread/list", { modelProviders: [] })).data).toEqual([])
-    expect(existsSync(join(codex.home.codexHome, "sessions"))).toBe(false)
+    expect((await codex.user().request("thread/list", { modelProviders: [] })).data).toMatchObject([
+      { name: "Agent Relay" },
+    ])
   })
 })
 
@@ -101,6 +102,6 @@ describe("codexAttach", () => {
     const waiting = await codex.send("codex", "Anyone?")
     await codex.startServer({ transport: "ws", endpoint })
     await codex.replyTo(waiting.id)
-    expect((await codex.script.heard(waiting.id)).nativeId).not.toBe(first)
+    expect((await codex.script.heard(waiting.id)).nativeId).toBe(first)
   })
 })

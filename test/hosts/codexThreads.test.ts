@@ -21,7 +21,7 @@ describe("the user's Codex daemon", () => {
     const codex = await using(realCodex({ script }))
     const { bridgePort, codexHome } = codex.relayConfig
     const dsh = await using(realDsh({ bridgePort, codexHome }, { script }))
-    const session = await dsh.open("Asker")
+    const session = await dsh.open("Asker", { cwd: codex.cwd })
     await dsh.callTool(session, "relay_send", { to: "codex-tui", body: "Sent early?" })
     await codex.startServer()
     const thread = await codex.open()
@@ -101,7 +101,7 @@ describe("the user's Codex daemon", () => {
     await sleep(2000)
     expect((await codex.message(pulled.id)).outcome).toBeUndefined()
     answer.resolve({ text: "No reply." })
-    expect((await codex.replyTo(pulled.id)).kind).toBe("failed")
+    expect((await codex.taskIs(pulled.id, "waiting")).reason).toContain("user is writing")
   })
 
   it("lists fresh and resumed threads, and no ephemeral one or sub-agent", async () => {

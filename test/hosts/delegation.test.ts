@@ -9,7 +9,7 @@ import { makeScript, messagesIn, resultJson } from "../support/script.ts"
 import { realTeam } from "../support/team.ts"
 
 describe("real DSH and real Codex", () => {
-  it("ask each other, write to groups, search their mail, and have a cycle refused", async () => {
+  it("ask each other, answer questions, write to groups and search their mail", async () => {
     const team = await using(realTeam())
     const { script } = team
     const [session, thread] = [await team.session("Session"), await team.thread("Thread")]
@@ -17,10 +17,27 @@ describe("real DSH and real Codex", () => {
       [session, thread],
       [thread, session],
     ]) {
-      const back = script.call("relay_ask", { to: asker.id, body: "And you?" })
-      const result = resultJson(await asker.call("relay_ask", { to: worker.id, body: `${back.mark} 请检查内存泄漏` }))
-      expect(result).toMatchObject({ outcome: "answered", answer: "Called." })
-      expect(await back.result).toMatch(/Everyone would wait/)
+      const work = script.plan(
+        { tool: "relay_ask", args: { to: asker.id, body: "Which file?" } },
+        ({ toolResult }) => ({
+          text: `No leak in ${resultJson(toolResult).answer}.`,
+        }),
+      )
+      const waited = Promise.withResolvers<string>()
+      await asker.prompt(
+        script.plan(
+          { tool: "relay_ask", args: { to: worker.id, body: `${work} 请检查内存泄漏` } },
+          ({ toolResult }) => ({
+            tool: "relay_send",
+            args: { to: worker.id, replyTo: resultJson(toolResult).question.id, body: "main.c" },
+          }),
+          { tool: "relay_wait", args: {} },
+          ({ toolResult }) => (waited.resolve(toolResult), { text: "Called." }),
+        ),
+      )
+      const [result] = resultJson(await waited.promise).tasks
+      expect(result).toMatchObject({ state: "answered", answer: "No leak in main.c." })
+      await team.dsh.member(asker.id, ({ presence }) => presence === "idle")
       expect(resultJson(await asker.call("relay_history", { query: "内存", limit: 1 })).messages).toMatchObject([
         { id: result.id },
       ])
@@ -28,10 +45,12 @@ describe("real DSH and real Codex", () => {
       await team.dsh.reaches(copies.find(({ to }) => to === worker.id).id, "accepted")
       await team.dsh.member(worker.id, ({ presence }) => presence === "idle")
     }
-    expect(script.requests.filter(({ text }) => messagesIn(text).some(({ body }) => body === "Called."))).toEqual([])
+    expect(
+      script.requests.filter(({ text }) => messagesIn(text).some(({ body }) => /No leak|Which file|main.c/.test(body))),
+    ).toEqual([])
   })
 
-  it("settle a task that they took from the inbox, and stop a cancelled one while a steer waits", async () => {
+  it("keep a task open that they took from the inbox, and stop a cancelled one while a steer waits", async () => {
     const { script, dsh, session, thread } = await using(realTeam())
     for (const worker of [await session("Session"), await thread("Thread", { sandbox: "danger-full-access" })]) {
       const [before, after] = [Promise.withResolvers<void>(), Promise.withResolvers<void>()]
@@ -47,7 +66,8 @@ describe("real DSH and real Codex", () => {
       await sleep(300)
       expect((await dsh.message(pulled.id)).outcome).toBeUndefined()
       after.resolve()
-      expect(await dsh.replyTo(pulled.id)).toMatchObject({ kind: "failed", body: expect.stringContaining("inbox") })
+      expect((await dsh.taskIs(pulled.id, "waiting")).reason).toContain("user is writing")
+      await dsh.alice("cancel", { id: pulled.id })
 
       // A sandboxed command has a temporary directory of its own, so the file lies in the worker's.
       const started = join((await dsh.member(worker.id)).cwd, "started")
@@ -57,7 +77,7 @@ describe("real DSH and real Codex", () => {
       await dsh.reaches(steer.id, "delivering")
       await dsh.alice("cancel", { id: task.id })
       await dsh.reaches(steer.id, "accepted")
-      expect((await turnsOf(worker)).at(-1)).toEqual(["One more thing"])
+      expect((await turnsOf(worker)).at(-1)).toContain("One more thing")
     }
   })
 

@@ -56,7 +56,7 @@ test("a newcomer runs setup, DSH and Codex talk, and uninstall gives the files b
   await relay.member("Reviewer")
   await codex.toolsReady(thread.nativeId)
   const ask = script.call("relay_ask", { to: "codex-tui", body: "Is it green?" })
-  const sessionId = await host.createSession()
+  const sessionId = await host.createSession({ cwd: codex.cwd })
   await host.rpc("session.rename", { sessionId, title: "Author" })
   await host.chat(sessionId, ask.mark)
   expect(await ask.result).toContain("Answer to: Is it green")

@@ -217,4 +217,36 @@ describe("the loop guard", () => {
   chatter("lets a chain that does work run 25 times as far", { works: true }, function* ({ wakes }) {
     expect(yield* wakes).toBe(100)
   })
+
+  /** Three sessions, each of which passes whatever wakes it on to the other two. */
+  function storm(name, { works }, story) {
+    let onTurn = (_request) => Effect.void
+    const options = {
+      config: { maxHops: 6 },
+      dsh: { reply: (request) => Effect.as(Effect.orDie(onTurn(request)), "Done.") },
+    }
+    scenario(name, options, function* (cast) {
+      const { relay, dsh } = cast
+      const three = [dsh.open(), dsh.open(), dsh.open()]
+      yield* settle
+      onTurn = Effect.fnUntraced(function* ({ nativeId, turnId }) {
+        if (works) dsh.process.agents.get(nativeId).append({ type: "tool/call", data: { name: "bash" } })
+        const caller = yield* relay.identify({ harness: "dsh", nativeId, turnId })
+        yield* relay.call(caller, "send", { to: "@workspace", kind: "task", body: "Pass it on" })
+      }, Effect.scoped)
+      dsh.prompt(three[0], "begin")
+      yield* Effect.sleep(60_000)
+      yield* story({ ...cast, wakes: three.flatMap((id) => dsh.history(id)).length - 1 })
+    })
+  }
+
+  // The two wakes of the first hop are not counted.
+  storm("counts every branch of a chain that only talks", { works: false }, function* ({ wakes, operator }) {
+    expect(wakes).toBe(2 + 3 * 6)
+    expect((yield* pending(operator)).map(({ kind }) => kind)).toContain("hops")
+  })
+
+  storm("counts every branch of a chain that does work", { works: true }, function* ({ wakes }) {
+    yield* Effect.sync(() => expect(wakes).toBe(2 + 25 * 6))
+  })
 })

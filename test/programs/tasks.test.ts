@@ -29,7 +29,14 @@ describe("asks", () => {
     const { id } = yield* ask
     yield* bob.send({ to: "alice", body: "done", replyTo: (yield* taken(bob)).id })
     expect(yield* bodies(alice)).toEqual(["done"])
-    expect(yield* ask).toEqual({ id, outcome: "answered", answer: "done", alreadyRead: true })
+    expect(yield* ask).toEqual({
+      id,
+      to: "bob",
+      outcome: "answered",
+      state: "answered",
+      answer: "done",
+      alreadyRead: true,
+    })
   })
 
   scenario("are not ended by progress, and keep their answer from a waiting inbox", function* ({ alice, bob }) {

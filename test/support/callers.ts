@@ -27,6 +27,15 @@ export function callers(as: (member: string) => Caller) {
       (await alice("send", { to, body, ...more })) as MessageHeader,
     reaches: (id: string, state: string, timeoutMs?: number) =>
       until(`${id} to be ${state}`, () => message(id).then((now) => now.state === state && now), timeoutMs),
+    /** Waits until a task is in that state. */
+    taskIs: (id: string, state: string, timeoutMs?: number) =>
+      until(
+        `the task ${id} to be ${state}`,
+        async () => (await operator("wait", { ids: [id], timeoutMs: 0 })).tasks.find((task) => task.state === state),
+        timeoutMs,
+      ),
+    /** The task once it has ended, as Alice's wait gives it. */
+    outcomeOf: async (id: string, timeoutMs = 30_000) => (await alice("wait", { ids: [id], timeoutMs })).tasks[0],
     member: (query: string, matches: (member: Member) => boolean = () => true) =>
       until(`the member ${query}`, async () => (await operator("members", { query })).members.find(matches)),
     codexIs: (state: string) =>

@@ -8,7 +8,7 @@ import type { CodexConfigOptions } from "./hosts/codexConfig.ts"
 import { builtFile } from "./hosts/paths.ts"
 import { type Serve, startServe } from "./hosts/serve.ts"
 import { freePort, until } from "./hosts/wait.ts"
-import { codexModelFor, makeScript, type Script, speak } from "./script.ts"
+import { codexModelFor, makeScript, type Script } from "./script.ts"
 import type { Conversation } from "./stages.ts"
 
 export type RealCodex = Awaited<ReturnType<typeof realCodex>>
@@ -86,7 +86,6 @@ export async function realCodex({
     ...homeCallers(relayHome),
     harness: "codex" as const,
     script,
-    speak,
     model,
     home,
     relayHome,

@@ -3,7 +3,7 @@ import { historyOf } from "../../src/testing/FakeDsh.ts"
 import { externalMembers, homeCallers } from "./callers.ts"
 import { createDshHome, type DshHost } from "./hosts/dsh.ts"
 import { projectRoot } from "./hosts/paths.ts"
-import { dshModelFor, makeScript, type Script, speak } from "./script.ts"
+import { dshModelFor, makeScript, type Script } from "./script.ts"
 import type { Conversation } from "./stages.ts"
 
 export type RealDsh = Awaited<ReturnType<typeof realDsh>>
@@ -14,20 +14,28 @@ export const relayRow = (config: object) => ({
   config: { bridgePort: 0, externalMembers, ...config },
 })
 
+export interface RealDshOptions {
+  script?: Script
+  bundle?: string
+  /** More rows for the profile's patch layer. */
+  rows?: object[]
+  env?: Record<string, string | undefined>
+}
+
 /** Real DSH with the relay enabled. The bundle is the linked checkout, unless a tarball is given. */
 export async function realDsh(
   config: object = {},
-  { script = makeScript(), bundle = projectRoot }: { script?: Script; bundle?: string } = {},
+  { script = makeScript(), bundle = projectRoot, rows = [], env }: RealDshOptions = {},
 ) {
   const model = await dshModelFor(script)
   const home = await createDshHome()
   await home.addBundle(bundle)
-  await home.writePatch([relayRow(config)])
+  await home.writePatch([relayRow(config), ...rows])
   const relayHome = "home" in config ? String(config.home) : join(home.dshHome, "agent-relay")
   const relay = homeCallers(relayHome)
   const booted: DshHost[] = []
   const boot = async (profile?: string) =>
-    booted[booted.push(await home.boot({ modelUrl: model.url, profile })) - 1] as DshHost
+    booted[booted.push(await home.boot({ modelUrl: model.url, profile, env })) - 1] as DshHost
   const close = async () => {
     await Promise.all(booted.map((each) => each.stop("SIGKILL")))
     await model.stop()
@@ -48,7 +56,6 @@ export async function realDsh(
     ...relay,
     harness: "dsh" as const,
     script,
-    speak,
     model,
     home,
     relayHome,

@@ -13,7 +13,7 @@ export interface Heard {
 
 export type Move =
   | { text: string }
-  | { fail: string }
+  | { fail: string; status?: number }
   | { tool: string; mcp?: string; namespace?: string; args: object }
   | { shell: string; escalate?: boolean }
   | { item: object }
@@ -30,6 +30,7 @@ export function messagesIn(text: string) {
 export function makeScript(fallback: (heard: Heard) => Move | Promise<Move> = () => ({ text: "Done." })) {
   const requests: Heard[] = []
   const plans = new Map<string, ((heard: Heard) => Move | Promise<Move>)[]>()
+  const upNext = new Map<string, string[]>()
   const underWay = new Map<string, string>()
 
   /** Gives a mark. The first model that reads it takes these steps, one for each request. */
@@ -45,7 +46,8 @@ export function makeScript(fallback: (heard: Heard) => Move | Promise<Move> = ()
   async function decide(heard: Heard): Promise<Move> {
     requests.push(heard)
     const unread = [...plans.keys()].find((mark) => heard.text.includes(mark) && plans.get(mark)?.length)
-    const mark = heard.toolResult === undefined ? unread : underWay.get(heard.nativeId)
+    const mark =
+      heard.toolResult === undefined ? (unread ?? upNext.get(heard.nativeId)?.shift()) : underWay.get(heard.nativeId)
     underWay.set(heard.nativeId, mark ?? "")
     return (plans.get(mark ?? "")?.shift() ?? fallback)(heard)
   }
@@ -54,6 +56,13 @@ export function makeScript(fallback: (heard: Heard) => Move | Promise<Move> = ()
     requests,
     plan,
     decide,
+    /** The steps of a conversation's next turn whose input has no mark, such as a reminder. `heard` is that input. */
+    next(nativeId: string, first: Move | ((heard: Heard) => Move | Promise<Move>), ...rest: Parameters<typeof plan>) {
+      const heard = Promise.withResolvers<Heard>()
+      const step = (input: Heard) => (heard.resolve(input), typeof first === "function" ? first(input) : first)
+      upNext.set(nativeId, [...(upNext.get(nativeId) ?? []), plan(step, ...rest)])
+      return heard.promise
+    },
     /** A turn that lasts until `release`. */
     hold() {
       const started = Promise.withResolvers<void>()
@@ -89,7 +98,7 @@ export const dshModelFor = (script: Script) =>
       toolResult: toolResults[0],
       at: performance.now(),
     })
-    if ("fail" in move) return { status: 400, message: move.fail }
+    if ("fail" in move) return { status: move.status ?? 400, message: move.fail }
     if ("shell" in move) {
       const escalation = move.escalate && { sandbox_permissions: "danger-full-access", justification: "Scripted" }
       return { toolCalls: [{ name: "bash", args: { command: move.shell, description: "Scripted", ...escalation } }] }
@@ -106,10 +115,6 @@ export const codexModelFor = (script: Script) =>
     // The relay's reminder points at the message before it.
     const text = userTexts.slice(userTexts.at(-1)?.includes("message above") ? -2 : -1).join("\n")
     const move = await script.decide({ nativeId: String(threadId), text, toolResult: toolOutput, at })
-    if ("fail" in move) return { httpStatus: 400 }
+    if ("fail" in move) return { httpStatus: move.status ?? 400 }
     return "tool" in move && move.tool.startsWith("relay_") ? { mcp: "agent-relay", ...move } : move
   })
-
-/** On a real host, the model itself makes the call. */
-export const speak = async (_: string, hold: ReturnType<Script["hold"]>, args: object) =>
-  hold.release({ tool: "relay_send", args })

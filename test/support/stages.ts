@@ -5,7 +5,7 @@ import * as Logger from "effect/Logger"
 import * as ManagedRuntime from "effect/ManagedRuntime"
 import { realpathSync } from "node:fs"
 import { tmpdir } from "node:os"
-import { type Params, Relay, type RelayConfig } from "../../src/index.ts"
+import { Relay, type RelayConfig } from "../../src/index.ts"
 import { FakeCodex, FakeDsh, type ModelRequest, TestRelay } from "../../src/testing.ts"
 import { type Caller, type Callers, callers } from "./callers.ts"
 import { makeScript, type Script } from "./script.ts"
@@ -28,18 +28,24 @@ export interface Stage extends Callers {
   cwd: string
   open(title: string): Promise<Conversation>
   conversation(nativeId: string): Conversation
-  /** Ends a held turn with a `relay_send` of the member's own. */
-  speak(member: string, hold: ReturnType<Script["hold"]>, letter: Params<"send">): Promise<unknown>
   close(): Promise<unknown>
 }
 
 export async function fakeStage(harness: "dsh" | "codex", version: "0.1" | "0.2", config: RelayConfig): Promise<Stage> {
   const script = makeScript()
-  const reply = (request: ModelRequest) =>
-    Effect.flatMap(
-      Effect.promise(() => script.decide({ ...request, at: performance.now() })),
-      (move) => ("text" in move ? Effect.succeed(move.text) : Effect.fail("scripted failure")),
-    )
+  /** A fake has no tools, so the model's calls to the relay are made here, in its name. */
+  const reply = Effect.fnUntraced(function* ({ nativeId, turnId, text }: ModelRequest) {
+    for (let toolResult: string | undefined; ;) {
+      const move = yield* Effect.promise(() => script.decide({ nativeId, text, toolResult, at: performance.now() }))
+      if ("text" in move) return move.text
+      if (!("tool" in move)) return yield* Effect.fail("scripted failure")
+      toolResult = yield* relay.identify({ harness, nativeId, turnId }).pipe(
+        Effect.flatMap((caller) => relay.call(caller, move.tool.replace("relay_", ""), move.args)),
+        Effect.scoped,
+        Effect.match({ onSuccess: JSON.stringify, onFailure: ({ message }) => message }),
+      )
+    }
+  })
   const layer = TestRelay.layer({ config, members: ["alice", "bob"], codex: { reply }, dsh: { reply, version } })
   const runtime = ManagedRuntime.make(Layer.provideMerge(layer, Logger.layer([])))
   const [relay, codex, dsh] = await runtime.runPromise(Effect.all([Relay, FakeCodex, FakeDsh]))
@@ -66,7 +72,6 @@ export async function fakeStage(harness: "dsh" | "codex", version: "0.1" | "0.2"
     cwd,
     conversation,
     open: async (title) => conversation(host.open({ title, name: title, cwd })),
-    speak: (member, hold, letter) => as(member)("send", letter).then(() => hold.release()),
     close: () => runtime.dispose(),
   }
 }

@@ -6,11 +6,14 @@ import { makeScript } from "./script.ts"
 export type Team = Awaited<ReturnType<typeof realTeam>>
 
 /** Real DSH with the relay, and a real Codex daemon that it has joined. One script drives both models. */
-export async function realTeam(config: object = {}, { script = makeScript(), ...options }: RealCodexOptions = {}) {
+export async function realTeam(
+  config: object = {},
+  { script = makeScript(), rows, ...options }: RealCodexOptions & { rows?: object[] } = {},
+) {
   const codex = await realCodex({ script, usersEntry: "http", ...options })
   await codex.startServer()
   const { bridgePort, codexHome, codexCwd } = codex.relayConfig
-  const dsh = await realDsh({ bridgePort, codexHome, codexCwd, ...config }, { script })
+  const dsh = await realDsh({ bridgePort, codexHome, codexCwd, ...config }, { script, rows })
   await dsh.listening()
   await dsh.codexIs("connected")
 
@@ -23,8 +26,8 @@ export async function realTeam(config: object = {}, { script = makeScript(), ...
       call: (tool: string, args: object) => codex.callTool(opened, tool, args),
     }
   }
-  async function session(title: string) {
-    const opened = await dsh.open(title)
+  async function session(title: string, options?: Parameters<typeof dsh.open>[1]) {
+    const opened = await dsh.open(title, options)
     return {
       ...opened,
       id: (await dsh.member(opened.nativeId)).id,

@@ -9,10 +9,10 @@ import { type Cast, messageNow, sendOne } from "./scenario.ts"
 /** SQL for both dialects: `count` old messages and answered tasks between every two members. */
 export const oldMail = (count: number) => `
   WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < ${count})
-  INSERT INTO messages (id, team, sender, recipient, address, copies, kind, mode, state, task_id, outcome, attempt,
+  INSERT INTO messages (id, team, sender, recipient, address, copies, kind, mode, state, task_id, attempt,
     automatic, trust, hop, chatter, settled_at, created_at, body)
   SELECT 'old-' || n || '-' || a.key || '-' || b.key, a.team, a.key, b.key, '', 1, CASE n % 2 WHEN 0 THEN 'task' ELSE 'message' END,
-    'followup', 'accepted', 'task-' || n, 'done', 'relay-' || n, 0, 1, 1, 1, 1, 1, (SELECT body FROM messages LIMIT 1)
+    'followup', 'accepted', 'task-' || n, 'relay-' || n, 0, 1, 1, 1, 1, 1, (SELECT body FROM messages LIMIT 1)
   FROM numbers, members a, members b WHERE a.key <> b.key ORDER BY n`
 
 export const SKIP_INDEXING = "UPDATE search_progress SET seq = (SELECT MAX(seq) FROM messages)"
@@ -31,6 +31,7 @@ export const tour = Effect.fnUntraced(function* ({ alice, bob, operator }: Cast,
   }
   const asking = yield* Effect.forkChild(alice.ask({ to: "bob", body: "Ready?" }))
   while (!(yield* bob.inbox({ waitMs: 5000 })).messages.some(({ kind }) => kind === "task"));
+  yield* bob.send({ to: "alice", body: "Soon", kind: "progress" })
   yield* bob.send({ to: "alice", body: "Yes", kind: "complete" })
   const { id: taskId } = yield* Fiber.join(asking)
 
@@ -54,6 +55,7 @@ export const tour = Effect.fnUntraced(function* ({ alice, bob, operator }: Cast,
       yield* caller.history({ ...filter, before: brief.id })
       yield* caller.history({ ...filter, query: "ready" })
     }
+    yield* Effect.all([caller.tasks({}), caller.tasks({ state: "all" }), caller.wait({ timeoutMs: 1 })])
     yield* Effect.all([caller.status({}), caller.drain({}), caller.discard({ all: true })])
   }
   const id = `guest-${randomUUID().slice(0, 8)}`

@@ -8,6 +8,12 @@ import { setImmediate as microtasksDone } from "node:timers/promises"
 
 const START_OF_TIME = Date.UTC(2030, 0, 1)
 
+/** Sets the time of day back, as a person or NTP can. Sleeps and monotonic time go on as they were. */
+export const setClockBack = (millis: number) =>
+  Clock.clockWith((clock) => Effect.sync(() => void ((clock as VirtualClock).behind += millis)))
+
+type VirtualClock = Clock.Clock & { behind: number }
+
 /**
  * Runs an effect on a clock that jumps to the next sleeper whenever nothing else can run.
  * Unlike TestClock it also waits for promises, which the DSH adapter is made of, and needs no adjusting.
@@ -19,9 +25,10 @@ export async function virtually<A, E>(effect: Effect.Effect<A, E, Scope.Scope>):
   const sleepers: { at: number; wake: () => void }[] = []
   const nanos = () => BigInt(Math.round(now)) * 1_000_000n
 
-  const clock: Clock.Clock = {
-    currentTimeMillisUnsafe: () => Math.floor(now),
-    currentTimeMillis: Effect.sync(() => Math.floor(now)),
+  const clock: VirtualClock = {
+    behind: 0,
+    currentTimeMillisUnsafe: () => Math.floor(now) - clock.behind,
+    currentTimeMillis: Effect.sync(() => clock.currentTimeMillisUnsafe()),
     currentTimeNanosUnsafe: nanos,
     currentTimeNanos: Effect.sync(nanos),
     monotonicTimeNanosUnsafe: nanos,

@@ -4,11 +4,15 @@ import type { IncomingMessage, ServerResponse } from "node:http"
 import { explainSchemaError, strictly } from "../../programs/schemaErrors.ts"
 import { refuse, type RelayError } from "../../services/Errors.ts"
 import type { Caller, Relay } from "../../services/Relay.ts"
-import { bearerToken, type BodyLimit, readJson, writeJson, written } from "./http.ts"
+import { bearerToken, type BodyLimit, callerDirectory, readJson, writeJson, written } from "./http.ts"
 
 /** The operations, and the rule by which one HTTP route lets callers in. */
 export interface Gateway {
-  readonly identify: (bearer: { readonly token: string; readonly meta?: unknown }) => Effect.Effect<Caller, RelayError>
+  readonly identify: (bearer: {
+    readonly token: string
+    readonly meta?: unknown
+    readonly cwd?: string | undefined
+  }) => Effect.Effect<Caller, RelayError>
   readonly call: Relay["Service"]["call"]
 }
 
@@ -29,14 +33,15 @@ export const answerCall = Effect.fnUntraced(function* (
   response: ServerResponse,
 ) {
   const token = bearerToken(request)
-  const bearer = yield* gateway.identify({ token })
+  const cwd = yield* callerDirectory(request)
+  const bearer = yield* gateway.identify({ token, cwd })
   const decoded = decodeCall(yield* readJson(request, limit))
   if (decoded._tag === "Failure") {
     return yield* refuse("invalid_input", `Send {"method": …, "params": {…}}. ${explainSchemaError(decoded.failure)}`)
   }
   const { method, params, meta } = decoded.success
   const result = yield* gateway.call(
-    meta === undefined ? bearer : yield* gateway.identify({ token, meta }),
+    meta === undefined ? bearer : yield* gateway.identify({ token, meta, cwd }),
     method,
     params,
   )

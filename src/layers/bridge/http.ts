@@ -1,5 +1,8 @@
 import * as Effect from "effect/Effect"
 import type { IncomingMessage, ServerResponse } from "node:http"
+import { isAbsolute } from "node:path"
+import { unescape } from "node:querystring"
+import { CWD_HEADER } from "../../services/cwdHeader.ts"
 import { messageOf, refuse, type RelayError, statusByCode } from "../../services/Errors.ts"
 
 const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i
@@ -71,4 +74,15 @@ export const written = (response: ServerResponse): Effect.Effect<void> =>
 
 export const writeError = (response: ServerResponse, error: RelayError): void => {
   if (!response.headersSent) writeJson(response, statusByCode[error.code], { error: error.body })
+}
+
+const MAX_PATH_LENGTH = 4096
+
+export const callerDirectory = ({ headers }: IncomingMessage): Effect.Effect<string | undefined, RelayError> => {
+  const given = headers[CWD_HEADER]
+  if (typeof given !== "string") return Effect.undefined
+  const path = unescape(given)
+  return isAbsolute(path) && path.length <= MAX_PATH_LENGTH && !path.includes("\0")
+    ? Effect.succeed(path)
+    : Effect.fail(refuse("invalid_input", `The header ${CWD_HEADER} must be an absolute path, percent-encoded.`))
 }

@@ -14,7 +14,7 @@ import type { IncomingMessage, ServerResponse } from "node:http"
 import { type Invoke, serverInfo, toolkit } from "../../mcp/toolkit.ts"
 import type { Relay } from "../../services/Relay.ts"
 import { withRequestId } from "../../services/requestIds.ts"
-import { bearerToken, type BodyLimit, written } from "./http.ts"
+import { bearerToken, type BodyLimit, callerDirectory, written } from "./http.ts"
 
 const MAX_SESSIONS = 1000
 
@@ -27,12 +27,13 @@ export const makeMcpRoute = Effect.fnUntraced(function* (
   const invoke: Invoke = Effect.fnUntraced(function* (method, params, meta) {
     const request = Option.getOrThrow(yield* Effect.serviceOption(HttpServerRequest.HttpServerRequest))
     const response = NodeHttpServerRequest.toServerResponse(request) as ServerResponse
-    const token = bearerToken(NodeHttpServerRequest.toIncomingMessage(request) as IncomingMessage)
+    const incoming = NodeHttpServerRequest.toIncomingMessage(request) as IncomingMessage
+    const credential = { token: bearerToken(incoming), meta, cwd: yield* callerDirectory(incoming) }
     // MCP lets a call outlive its connection, but its answer could not be delivered, so it must take no mail.
     const sent = yield* Effect.forkIn(written(response), scope, { startImmediately: true })
     const handOver = yield* Scope.fork(scope)
     const close = (exit: Exit.Exit<unknown, unknown>): Effect.Effect<void> => Scope.close(handOver, exit)
-    return yield* relay.identify({ token, meta }).pipe(
+    return yield* relay.identify(credential).pipe(
       Effect.flatMap((caller) => withRequestId(method, params, (given) => relay.call(caller, method, given))),
       Scope.provide(handOver),
       Effect.raceFirst(Fiber.join(sent)),

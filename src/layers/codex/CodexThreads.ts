@@ -14,8 +14,9 @@ import { openConversation, type WithLink } from "./conversation.ts"
 import { createThread } from "./createThread.ts"
 import { census, discover } from "./discovery.ts"
 import type { Link } from "./Link.ts"
-import { loadOwnThread } from "./loading.ts"
+import { makeArchiver } from "./ownThreads.ts"
 import { asUnreachable, type RpcError } from "./rpc.ts"
+import { checkWindow } from "./window.ts"
 
 const CHECK_SPACING_MS = 3000
 const SILENT_AFTER_MS = 5000
@@ -84,11 +85,14 @@ export const layer: Layer.Layer<CodexThreads, never, CodexTransport | Settings |
         return Deferred.fail(ended, new Unreachable({ message: "The connection to Codex was lost." }))
       })
       const keep = Effect.gen(function* () {
-        if (!transport.borrowed) yield* Effect.ignore(loadOwnThread(link), { log: "Warn" })
+        const archiveIdle = makeArchiver(link)
         yield* check(link)
         onConnected()
         if (transport.borrowed) yield* Effect.forkScoped(Effect.ignore(restoreTools(link), { log: "Warn" }))
-        return yield* Effect.raceFirst(discover(link), Effect.forever(Effect.delay(check(link), CHECK_SPACING_MS)))
+        return yield* Effect.raceFirst(
+          discover(link),
+          Effect.forever(Effect.delay(Effect.andThen(check(link), archiveIdle), CHECK_SPACING_MS)),
+        )
       })
       return yield* Effect.raceFirst(link.closed, Effect.mapError(keep, asUnreachable))
     }, Effect.scoped)
@@ -108,6 +112,13 @@ export const layer: Layer.Layer<CodexThreads, never, CodexTransport | Settings |
       site: undefined,
       watch: (observer) => Effect.provideContext(host.whileLeading(stayConnected(observer)), services),
       open: (member) => openConversation(withLink, member),
+      checkWindow: (threadId) =>
+        Effect.ignore(
+          Effect.timeout(
+            withLink((link) => checkWindow(link, threadId)),
+            SILENT_AFTER_MS,
+          ),
+        ),
       create: (request) => withLink((link) => createThread(link, request)).pipe(Effect.mapError(asUnreachable)),
     })
   }),

@@ -1,9 +1,9 @@
 import { makeListeners } from "../../programs/listeners.ts"
 import type { Observer, Sighting } from "../../services/Harness.ts"
-import { type Access, OWN_THREAD } from "../../services/Member.ts"
+import { type Access, isOwnThread } from "../../services/Member.ts"
 import type { Notification, Opened, Thread } from "./protocol.ts"
 import { TrackedThread } from "./TrackedThread.ts"
-import { addItem, diffOf, isOurs, isWork } from "./turns.ts"
+import { addItem, diffOf, isModelsCommand, isOurs, isWork } from "./turns.ts"
 
 const MAX_PREVIEW_LENGTH = 80
 
@@ -19,8 +19,8 @@ export const accessOf = ({ sandbox }: Pick<Opened, "sandbox">): Access =>
 /** Follows the threads of one connection through its notifications, and reports the user's conversations. */
 export class ThreadTable {
   readonly threads = new Map<string, TrackedThread>()
-  /** The thread that is the member `codex` on this connection. */
-  own: string | undefined
+  /** The relay's own threads, each with the id of its member. */
+  readonly own = new Map<string, string>()
   /** Threads that the relay started and then had no use for. */
   readonly ignored = new Set<string>()
   /** Emits when a thread has become stale. */
@@ -31,6 +31,8 @@ export class ThreadTable {
   constructor(observer: Observer, now: () => number) {
     this.#observer = observer
     this.#now = now
+    for (const { id, nativeId } of observer.known().filter(isOwnThread))
+      if (nativeId !== null) this.own.set(nativeId, id)
   }
 
   get(id: string): TrackedThread {
@@ -40,7 +42,7 @@ export class ThreadTable {
   }
 
   isConversation({ id, info }: TrackedThread): boolean {
-    return id === this.own || (info !== undefined && !info.ephemeral && !info.parentThreadId && !this.ignored.has(id))
+    return this.own.has(id) || (info !== undefined && !info.ephemeral && !info.parentThreadId && !this.ignored.has(id))
   }
 
   sighting(thread: TrackedThread): Sighting {
@@ -48,13 +50,14 @@ export class ThreadTable {
     const presence = thread.isActive ? "running" : thread.isLoaded ? "idle" : "unloaded"
     // The preview is the first message, which is no title if it is the relay's envelope.
     const preview = info?.preview?.startsWith("[Agent Relay]") ? undefined : info?.preview?.slice(0, MAX_PREVIEW_LENGTH)
-    const memberId = id === this.own ? OWN_THREAD : undefined
+    const memberId = this.own.get(id)
     return {
       nativeId: id,
       memberId,
       presence,
       access,
       woken,
+      openedAt: woken ? undefined : thread.openedAt,
       title: info?.name ?? preview,
       cwd: info?.cwd ?? undefined,
     }
@@ -63,6 +66,7 @@ export class ThreadTable {
   report(thread: TrackedThread, more?: Partial<Sighting>): void {
     if (this.isConversation(thread)) this.#observer.seen({ ...this.sighting(thread), ...more })
     thread.changes.emit()
+    this.threads.get(thread.info?.parentThreadId ?? "")?.changes.emit()
   }
 
   /** Takes in a thread that was read while the table was at `version`. */
@@ -86,7 +90,8 @@ export class ThreadTable {
 
   #setStatus(thread: TrackedThread, status: string): void {
     if (status === "active" && !thread.isActive) thread.starts++
-    if (status === "notLoaded" && thread.isLoaded) thread.woken = 0
+    if (status === "notLoaded" && thread.isLoaded)
+      Object.assign(thread, { woken: 0, hasPerson: false, unloads: thread.unloads + 1 })
     thread.status = status
     if (!thread.isLoaded) this.unsubscribed(thread)
   }
@@ -100,6 +105,7 @@ export class ThreadTable {
   #prompted(thread: TrackedThread): Partial<Sighting> {
     this.#observer.prompted(thread.id)
     thread.woken = 0
+    thread.hasPerson = true
     return { promptedAt: this.#now(), activeAt: this.#now() }
   }
 
@@ -139,20 +145,34 @@ export class ThreadTable {
         )
       case "thread/unarchived":
         return this.#tell(thread, { gone: null })
+      case "thread/goal/updated":
+      case "thread/goal/cleared": {
+        const wasPursuingGoal = thread.isPursuingGoal
+        thread.isPursuingGoal = params.goal?.status === "active"
+        if (thread.isPursuingGoal === wasPursuingGoal) return
+        break
+      }
       case "turn/started":
         thread.turn(params.turn.id).whole = true
         break
       case "turn/completed":
-        Object.assign(thread.turn(params.turn.id), { status: params.turn.status, error: params.turn.error?.message })
+        thread.turn(params.turn.id).status = params.turn.status
         thread.diffs.clear()
         break
       case "item/started":
         if (isWork(params.item)) this.#observer.worked(thread.id)
+        if (isModelsCommand(params.item))
+          thread.turn(params.turnId).commands.set(params.item.id, String(params.item.command))
         if (params.item.changes) thread.diffs.set(params.item.id, diffOf(params.item))
         return
       case "item/completed":
-        addItem(thread.turn(params.turnId), params.item)
-        if (params.item.type !== "userMessage") return
+        // A command can end long after its turn, which may have been forgotten by then.
+        if (thread.turns.has(params.turnId) || !isModelsCommand(params.item))
+          addItem(thread.turn(params.turnId), params.item)
+        if (params.item.type !== "userMessage") {
+          if (thread.isActive) return
+          break
+        }
         if (!isOurs(params.item.clientId ?? "")) this.report(thread, this.#prompted(thread))
         break
       case "serverRequest/resolved":
@@ -164,8 +184,8 @@ export class ThreadTable {
   /** News of a thread that may be a member although this connection has never had it loaded. */
   #tell(thread: TrackedThread, news: Partial<Sighting>): void {
     const member = this.#observer.known().find(({ nativeId }) => nativeId === thread.id)
-    // The relay's own thread is replaced when it goes, so its member never is gone.
-    const told = member?.id === OWN_THREAD ? { ...news, gone: undefined } : news
+    // The relay's own threads are unarchived or replaced, so their members never are gone.
+    const told = this.own.has(thread.id) ? { ...news, gone: undefined } : news
     if (this.isConversation(thread)) return this.report(thread, told)
     if (member?.delivery === "push") this.#observer.seen({ nativeId: thread.id, ...told })
   }

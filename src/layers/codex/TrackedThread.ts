@@ -1,7 +1,7 @@
 import { makeListeners } from "../../programs/listeners.ts"
 import type { Access } from "../../services/Member.ts"
 import type { Thread } from "./protocol.ts"
-import type { TurnRecord } from "./turns.ts"
+import { newRecord, type TurnRecord } from "./turns.ts"
 
 const REMEMBERED_TURNS = 8
 
@@ -19,7 +19,13 @@ export class TrackedThread {
   version = 0
   /** Counts the turns that have begun. */
   starts = 0
+  /** Counts the times that it was unloaded. */
+  unloads = 0
   subscribed = false
+  /** It has a goal, so one turn follows another with no pause. */
+  isPursuingGoal = false
+  /** Its person has written in it since it was loaded. */
+  hasPerson = false
   /** A sub-agent's thread that the relay has unsubscribed from. */
   dismissed = false
   /** Input of the relay's is under way, so a turn that begins now need not be the user's. */
@@ -53,7 +59,7 @@ export class TrackedThread {
   }
 
   turn(id: string): TurnRecord {
-    const record = this.turns.get(id) ?? { id, status: "inProgress", finalText: "", inputs: [], whole: false }
+    const record = this.turns.get(id) ?? newRecord(id)
     this.turns.set(id, record)
     for (const old of [...this.turns.keys()].slice(0, -REMEMBERED_TURNS)) this.turns.delete(old)
     return record

@@ -1,20 +1,23 @@
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
-import { until } from "../../programs/listeners.ts"
+import { makeListeners, until } from "../../programs/listeners.ts"
 import {
   type AttemptRef,
   type CallRef,
   type Conversation,
   Cut,
   type Input,
+  NoDirectory,
   Unreachable,
 } from "../../services/Harness.ts"
-import { type MemberRecord, OWN_THREAD } from "../../services/Member.ts"
-import { find, interrupt, lostResult, outcome, turnEnd } from "./aftermath.ts"
+import { isOwnThread, type MemberRecord } from "../../services/Member.ts"
+import { interrupt, makeLook } from "./activity.ts"
+import { find, lostResult } from "./attemptStatus.ts"
 import { latestTurn } from "./history.ts"
 import { type Link, RECHECK_MS, watching } from "./Link.ts"
-import { load, type LoadError, loadOwnThread, release } from "./loading.ts"
+import { load, type LoadError, release } from "./loading.ts"
+import { loadOwnThread, ownDirectory, ownThreadId } from "./ownThreads.ts"
 import { plainInput } from "./plainInput.ts"
 import { expecting, follow, listQueue, LIVE_GRACE_MS, SETTLED_GRACE_MS } from "./receipt.ts"
 import { asUnreachable, type RpcError } from "./rpc.ts"
@@ -28,21 +31,35 @@ export type WithLink = <A, E>(use: (link: Link) => Effect.Effect<A, E>) => Effec
 
 const runningTurnId = (link: Link, thread: TrackedThread): Effect.Effect<string | undefined, RpcError> => {
   const heard = [...thread.turns.values()].at(-1)
-  if (heard?.status === "inProgress" || thread.info?.ephemeral) return Effect.succeed(heard?.id)
+  if (heard?.status === "inProgress") return Effect.succeed(heard.id)
   return Effect.map(latestTurn(link, thread.id), (turn) => turn?.id)
 }
+
+/** Codex is asked, since its server may have another file system. It resumes such a thread, but with no tools. */
+const checkDirectory = (link: Link, path: string | null | undefined): Effect.Effect<void, NoDirectory | RpcError> =>
+  path
+    ? Effect.catchTag(Effect.asVoid(link.request("fs/getMetadata", { path })), "Refused", ({ message }) =>
+        /os error [23]\b/.test(message) ? Effect.fail(NoDirectory.at(path)) : Effect.void,
+      )
+    : Effect.void
 
 export const openConversation = Effect.fnUntraced(function* (
   withLink: WithLink,
   member: MemberRecord,
 ): Effect.fn.Return<Conversation, never, Scope.Scope> {
   const used = new Map<TrackedThread, Link>()
+  const changes = makeListeners()
+  const look = makeLook()
+  const threadIdOn = (link: Link): string => (isOwnThread(member) ? ownThreadId(link, member) : member.nativeId) ?? ""
   /** The thread that `ready` last found, on the connection on which it found it. */
   let target: TrackedThread | undefined
   let behindPausedEntries = false
 
   const use = (link: Link, thread: TrackedThread): TrackedThread => {
-    if (!used.has(thread)) thread.users++
+    if (!used.has(thread)) {
+      thread.users++
+      thread.changes.add(changes.emit)
+    }
     for (const [old, oldLink] of used) if (oldLink !== link) used.delete(old)
     used.set(thread, link)
     return thread
@@ -51,20 +68,21 @@ export const openConversation = Effect.fnUntraced(function* (
     Effect.sync(() => {
       for (const [thread, link] of used) {
         thread.users--
+        thread.changes.remove(changes.emit)
         release(link, thread)
       }
     }),
   )
 
   const loadMember = (link: Link): Effect.Effect<TrackedThread, LoadError> =>
-    member.id === OWN_THREAD
-      ? Effect.map(loadOwnThread(link), (thread) => use(link, thread))
+    isOwnThread(member)
+      ? Effect.map(loadOwnThread(link, member), (thread) => use(link, thread))
       : load(link, use(link, link.table.get(member.nativeId ?? "")).id)
 
   const ready = Effect.fnUntraced(function* (link: Link, mode: Input["mode"]) {
     if (mode === "quiet") {
       // Steering drops the answer in flight, so quiet mail joins only a turn that has just begun.
-      const dormant = link.table.get((member.id === OWN_THREAD ? link.table.own : member.nativeId) ?? "")
+      const dormant = link.table.get(threadIdOn(link))
       const { starts } = dormant
       yield* until(
         dormant.changes.subscribe,
@@ -72,13 +90,22 @@ export const openConversation = Effect.fnUntraced(function* (
         Effect.sync(() => dormant.starts > starts || undefined),
       )
     }
+    const cwd = isOwnThread(member)
+      ? ownDirectory(link, member)
+      : (link.table.get(threadIdOn(link)).info?.cwd ?? member.cwd)
+    if (mode !== "quiet") yield* checkDirectory(link, cwd)
     const thread = yield* loadMember(link)
-    if (mode === "followup" && thread.isActive)
+    if (mode === "followup" && thread.isActive) {
+      // A goal leaves no pause between its turns. Input that is queued goes in before the next one.
+      const { starts } = thread
+      const isFree = (): boolean => !thread.isActive || (thread.isPursuingGoal && thread.starts > starts)
       yield* watching(
         link,
         thread,
-        Effect.sync(() => !thread.isActive || undefined),
+        Effect.sync(() => isFree() || undefined),
       )
+      yield* checkDirectory(link, cwd)
+    }
     if (behindPausedEntries && !thread.isActive && (yield* listQueue(link, thread.id)).length > 0) {
       return yield* new Unreachable({ message: PAUSED })
     }
@@ -101,8 +128,8 @@ export const openConversation = Effect.fnUntraced(function* (
     const expectedTurnId = steering ? yield* Effect.mapError(runningTurnId(link, thread), asUnreachable) : undefined
     const sentAt = yield* Clock.currentTimeMillis
     onSend()
-    // `turn/start` would merge into a turn that the user has just begun. An ephemeral thread has no queue, and no user.
-    const method = steering ? "turn/steer" : thread.info?.ephemeral ? "turn/start" : "thread/queue/add"
+    // `turn/start` would merge into a turn that the user has just begun.
+    const method = steering ? "turn/steer" : "thread/queue/add"
     const refusal = yield* link.request(method, { ...params, expectedTurnId }).pipe(
       Effect.as(undefined),
       Effect.catchTag("Refused", ({ message }) => Effect.succeed(message)),
@@ -123,18 +150,26 @@ export const openConversation = Effect.fnUntraced(function* (
   })
 
   const about =
-    <Ref extends AttemptRef | CallRef, A>(ask: (link: Link, attempt: Ref) => Effect.Effect<A, LoadError>) =>
-    (attempt: Ref): Effect.Effect<A, Unreachable> =>
+    <Ref extends AttemptRef | CallRef, A, E>(ask: (link: Link, attempt: Ref) => Effect.Effect<A, E>) =>
+    (attempt: Ref): Effect.Effect<A, E | Unreachable> =>
       withLink((link) => {
         use(link, link.table.get(attempt.nativeId))
         return ask(link, attempt)
-      }).pipe(Effect.mapError(asUnreachable))
+      })
+
+  const onThread = <A>(
+    act: (link: Link, threadId: string) => Effect.Effect<A, LoadError>,
+  ): Effect.Effect<A, Unreachable> =>
+    Effect.mapError(
+      withLink((link) => act(link, use(link, link.table.get(threadIdOn(link))).id)),
+      asUnreachable,
+    )
 
   return {
     ready: (mode) =>
       Effect.mapError(
         withLink((link) => ready(link, mode)),
-        (error) => (error._tag === "Gone" ? error : asUnreachable(error)),
+        (error) => (error._tag === "Gone" || error._tag === "NoDirectory" ? error : asUnreachable(error)),
       ),
     submit: (input) =>
       Effect.suspend(() => {
@@ -154,10 +189,14 @@ export const openConversation = Effect.fnUntraced(function* (
           ),
         )
       }),
-    find: about(find),
-    outcome: about(outcome),
-    lostResult: about(lostResult),
-    turnEnd: about(turnEnd),
-    interrupt: about(interrupt),
+    find: (attempt) =>
+      Effect.mapError(about(find)(attempt), (error) => (error._tag === "Gone" ? error : asUnreachable(error))),
+    look: (marks) => onThread((link, threadId) => look(link, threadId, marks)),
+    subscribe: changes.subscribe,
+    lostResult: (call) => Effect.mapError(about(lostResult)(call), asUnreachable),
+    interrupt: (turn) => onThread((link, threadId) => interrupt(link, threadId, turn)),
+    pauseGoal: onThread((link, threadId) =>
+      Effect.asVoid(link.request("thread/goal/set", { threadId, status: "paused" })),
+    ),
   }
 })

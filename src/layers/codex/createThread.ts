@@ -8,7 +8,7 @@ export const createThread = Effect.fnUntraced(function* (
   link: Link,
   { cwd, title, access }: Parameters<Harness["create"]>[0],
 ): Effect.fn.Return<Sighting, LoadError> {
-  const opened = yield* link.starting.withPermit(startThread(link, { cwd, name: title, atMost: access }))
+  const opened = yield* link.starting.withPermit(startThread(link, title, { cwd, atMost: access, isForWriter: false }))
   const thread = link.table.opened(opened, link.table.get(opened.thread.id).version)
   const sighting = link.table.sighting(thread)
   release(link, thread)

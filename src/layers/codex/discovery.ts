@@ -2,6 +2,7 @@ import * as Effect from "effect/Effect"
 import { makeSignal } from "../../programs/listeners.ts"
 import { latestTurn } from "./history.ts"
 import { type Link, readThread } from "./Link.ts"
+import { release } from "./loading.ts"
 import type { RpcError } from "./rpc.ts"
 import type { TrackedThread } from "./TrackedThread.ts"
 import { isOurs, recordOf } from "./turns.ts"
@@ -18,12 +19,16 @@ const inspect = Effect.fnUntraced(
     thread.stale = false
     yield* readThread(link, thread.id)
     if (!link.table.isConversation(thread)) return
-    const stored = link.observer.known().find(({ nativeId }) => nativeId === thread.id)?.promptedAt ?? 0
+    const member = link.observer.known().find(({ nativeId }) => nativeId === thread.id)
+    const stored = member?.promptedAt ?? 0
+    // A thread that was opened before this connection shows only when it was made.
+    const createdAt = (member?.openedAt ?? thread.openedAt) ? undefined : thread.info?.createdAt
     const promptedAt = thread.promptedAt ?? (isNew ? yield* promptedInHistory(link, thread.id) : undefined) ?? 0
     if (promptedAt > stored) thread.woken ??= 0
     link.table.report(thread, {
       activeAt: Math.max(promptedAt, thread.openedAt ?? (thread.info?.updatedAt ?? 0) * 1000) || undefined,
       promptedAt: promptedAt > stored ? promptedAt : undefined,
+      ...(createdAt && { openedAt: createdAt * 1000 }),
     })
   },
   // The thread may have closed since it was listed.
@@ -50,6 +55,7 @@ export const census = Effect.fnUntraced(function* (link: Link): Effect.fn.Return
   yield* inspectStale(link)
   // Codex subscribes every client to every sub-agent, which would keep those threads loaded for ever.
   for (const thread of table.threads.values()) {
+    release(link, thread)
     const parent = thread.info?.parentThreadId
     if (!parent || !thread.isLoaded || thread.isActive || thread.dismissed || table.threads.get(parent)?.subscribed)
       continue

@@ -27,6 +27,7 @@ export const turnsFrom = Effect.fnUntraced(function* (
   threadId: string,
   since: number,
   matches: (turn: Turn) => boolean,
+  ifNoneMatches: "nothing" | "all" = "nothing",
 ): Effect.fn.Return<Array<Turn>, RpcError> {
   const newer: Array<Turn> = []
   let cursor: string | null | undefined
@@ -41,11 +42,11 @@ export const turnsFrom = Effect.fnUntraced(function* (
     for (const turn of page.data) {
       newer.push(turn)
       if (matches(turn)) return newer.reverse()
-      if (turn.startedAt && turn.startedAt * 1000 < since - CLOCK_MARGIN_MS) return []
     }
-    cursor = page.nextCursor
+    const oldest = page.data.at(-1)?.startedAt
+    cursor = oldest && oldest * 1000 < since - CLOCK_MARGIN_MS ? undefined : page.nextCursor
   } while (cursor)
-  return []
+  return ifNoneMatches === "all" ? newer.reverse() : []
 })
 
 /**

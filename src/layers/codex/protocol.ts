@@ -19,6 +19,19 @@ export const Item = Struct({
   phase: maybe(Text),
   server: maybe(Text),
   status: maybe(Schema.Unknown),
+  delivery: maybe(Schema.Unknown),
+  review: maybe(Text),
+  savedPath: maybe(Text),
+  command: maybe(Schema.Unknown),
+  source: maybe(Schema.Unknown),
+  tool: maybe(Schema.Unknown),
+  kind: maybe(Schema.Unknown),
+  prompt: maybe(Schema.Unknown),
+  agentThreadId: maybe(Text),
+  receiverThreadIds: maybe(Schema.Array(Text)),
+  agentsStates: maybe(Schema.Record(Text, Struct({ status: Schema.Unknown }))),
+  startedAtMs: maybe(Schema.Number),
+  completedAtMs: maybe(Schema.Number),
   changes: maybe(Schema.Array(Struct({ path: Text, diff: Text, kind: Struct({ type: Text }) }))),
 })
 export type Item = typeof Item.Type
@@ -28,7 +41,9 @@ export const Turn = Struct({
   status: Text,
   items: Schema.Array(Item),
   error: maybe(Struct({ message: Text })),
+  rootTurnId: maybe(Text),
   startedAt: maybe(Schema.Number),
+  completedAt: maybe(Schema.Number),
 })
 export type Turn = typeof Turn.Type
 
@@ -40,10 +55,14 @@ export const Thread = Struct({
   name: maybe(Text),
   preview: maybe(Text),
   cwd: maybe(Text),
+  createdAt: maybe(Schema.Number),
   updatedAt: maybe(Schema.Number),
   turns: maybe(Schema.Array(Turn)),
 })
 export type Thread = typeof Thread.Type
+
+export const Goal = Struct({ objective: Text, status: Text, createdAt: Schema.Number })
+export type Goal = typeof Goal.Type
 
 const Sandbox = maybe(Struct({ type: Text }))
 
@@ -59,10 +78,23 @@ export const results = {
   initialize: Schema.Unknown,
   "account/read": Struct({ account: maybe(Schema.Unknown), requiresOpenaiAuth: Schema.Boolean }),
   "config/read": Struct({
-    config: Struct({ mcp_servers: maybe(Schema.Record(Text, Schema.Unknown)), sandbox_mode: maybe(Text) }),
+    config: Struct({
+      mcp_servers: maybe(Schema.Record(Text, Schema.Unknown)),
+      sandbox_mode: maybe(Text),
+      approval_policy: maybe(Schema.Unknown),
+      default_permissions: maybe(Schema.Unknown),
+      developer_instructions: maybe(Text),
+      projects: maybe(Schema.Record(Text, Struct({ trust_level: maybe(Text) }))),
+    }),
   }),
   "config/mcpServer/reload": Schema.Unknown,
   "skills/list": page(Struct({ skills: Schema.Array(Struct({ name: Text })) })),
+  "fs/getMetadata": Schema.Unknown,
+  "thread/archive": Schema.Unknown,
+  "thread/unarchive": Schema.Unknown,
+  "thread/goal/get": Struct({ goal: maybe(Goal) }),
+  "thread/goal/set": Schema.Unknown,
+  "thread/backgroundTerminals/list": page(Struct({ itemId: Text, command: Text })),
   "thread/start": Opened,
   "thread/resume": Opened,
   "thread/read": Struct({ thread: Thread }),
@@ -75,7 +107,6 @@ export const results = {
   "thread/queue/list": page(Struct({ id: Text, clientUserMessageId: maybe(Text) })),
   "thread/queue/start": Schema.Unknown,
   "thread/queue/delete": Struct({ deleted: Schema.Boolean }),
-  "turn/start": Schema.Unknown,
   "turn/steer": Schema.Unknown,
   "turn/interrupt": Schema.Unknown,
 }
@@ -96,6 +127,7 @@ export const Notification = Schema.Union([
     threadSettings: Struct({ sandboxPolicy: Sandbox, cwd: maybe(Text) }),
   }),
   notification(["thread/closed", "thread/archived", "thread/unarchived", "thread/deleted"], { threadId: Text }),
+  notification(["thread/goal/updated", "thread/goal/cleared"], { threadId: Text, goal: maybe(Goal) }),
   notification(["turn/started", "turn/completed"], { threadId: Text, turn: Turn }),
   notification(["item/started", "item/completed"], { threadId: Text, turnId: Text, item: Item }),
   notification(["serverRequest/resolved"], { threadId: Text, requestId: Schema.Union([Text, Schema.Number]) }),

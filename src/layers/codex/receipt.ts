@@ -1,6 +1,6 @@
-import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import { until } from "../../programs/listeners.ts"
+import { monotonicNow } from "../../programs/time.ts"
 import type { AttemptRef } from "../../services/Harness.ts"
 import { turnInHistory } from "./history.ts"
 import { type Link, readThread } from "./Link.ts"
@@ -56,17 +56,15 @@ export const follow = Effect.fnUntraced(function* (
     yield* load(link, threadId)
     yield* readThread(link, threadId)
     const { starts, isActive, isLoaded } = thread
-    const now = yield* Clock.currentTimeMillis
-    if (!thread.info?.ephemeral) {
-      // The queue is read first, because input only ever moves from there to the history.
-      const queue = yield* listQueue(link, threadId)
-      const entry = queue.find(({ clientUserMessageId }) => clientUserMessageId === attempt.id)
-      if (entry === undefined && (yield* turnInHistory(link, attempt))) return "present" as const
-      if (entry !== undefined && isLoaded) {
-        quiet = undefined
-        stalled &&= !isActive
-        return isActive ? undefined : yield* unstall(entry.id, queue.length === 1)
-      }
+    const now = yield* monotonicNow
+    // The queue is read first, because input only ever moves from there to the history.
+    const queue = yield* listQueue(link, threadId)
+    const entry = queue.find(({ clientUserMessageId }) => clientUserMessageId === attempt.id)
+    if (entry === undefined && (yield* turnInHistory(link, attempt))) return "present" as const
+    if (entry !== undefined && isLoaded) {
+      quiet = undefined
+      stalled &&= !isActive
+      return isActive ? undefined : yield* unstall(entry.id, queue.length === 1)
     }
     if (!isLoaded && !options.justSent) return "foreign" as const
     if (!isLoaded || isActive || thread.starts !== starts) quiet = undefined

@@ -15,10 +15,12 @@ import { Database } from "./Database.ts"
 import { makeGuards } from "./guards.ts"
 import { makeHistory } from "./history.ts"
 import { makeMailboxes } from "./mailboxes.ts"
+import { makeReceipts } from "./receipts.ts"
 import { applyEdits, loadRoster, makeHosts } from "./roster.ts"
 import { RosterCache } from "./RosterCache.ts"
 import type { Store } from "./Store.ts"
 import { makeTasks } from "./tasks.ts"
+import { makeWaits } from "./waits.ts"
 import { makeWriter } from "./writer.ts"
 
 /** Bounds the work that a busy neighbour causes here. */
@@ -90,6 +92,7 @@ export const layer: Layer.Layer<Journal, JournalError, Database | Settings> = La
       ...writer,
       sql,
       team,
+      settings,
       roster,
       read,
       insist: (write) => Effect.asVoid(Effect.forkIn(Effect.retry(write, Schedule.spaced(INSIST_MS)), scope)),
@@ -98,6 +101,7 @@ export const layer: Layer.Layer<Journal, JournalError, Database | Settings> = La
           ? Effect.succeed(mail)
           : Effect.as(refresh, mail),
     }
+    const receipts = makeReceipts(store)
     const hosts = makeHosts(store)
     const editing = Semaphore.makeUnsafe(1)
 
@@ -119,7 +123,7 @@ export const layer: Layer.Layer<Journal, JournalError, Database | Settings> = La
         },
         (edit) => editing.withPermit(edit),
       ),
-      mail: makeMailboxes(store, settings.maxQueuedPerMember),
+      mail: makeMailboxes(store, receipts),
       attempts: makeAttempts(store),
       hosts: {
         ...hosts,
@@ -128,7 +132,7 @@ export const layer: Layer.Layer<Journal, JournalError, Database | Settings> = La
           return hosts.beat(host, report)
         },
       },
-      tasks: makeTasks(store),
+      tasks: { ...makeTasks(store), ...makeWaits(store, receipts) },
       history: makeHistory(store),
       guards: makeGuards(store),
       approvals: makeApprovals(store),

@@ -1,6 +1,7 @@
 import type * as Effect from "effect/Effect"
 import type * as SqlClient from "effect/sql/SqlClient"
 import type { SqlError } from "effect/sql/SqlError"
+import type { Settings } from "../../services/Config.ts"
 import type { Mail, Stored } from "../../services/Journal.ts"
 import type { Roster } from "../../services/Roster.ts"
 import type { Writer } from "./writer.ts"
@@ -9,6 +10,7 @@ import type { Writer } from "./writer.ts"
 export interface Store extends Writer {
   readonly sql: SqlClient.SqlClient
   readonly team: number
+  readonly settings: Settings["Service"]
   readonly roster: Roster
   /** Retries a write in the background until it is committed, or the journal closes. */
   readonly insist: (write: Stored<void>) => Effect.Effect<void>

@@ -3,11 +3,12 @@ import type { ApprovalRecord } from "../../services/Approval.ts"
 import type { Approvals, Gate } from "../../services/Journal.ts"
 import { type MemberKey, workspaceOf } from "../../services/Member.ts"
 import { Trust } from "../../services/Message.ts"
+import { restartChains } from "./chains.ts"
 import { settling } from "./conditions.ts"
-import { restartChains } from "./guards.ts"
-import { insertNotices } from "./insert.ts"
+import { insertRows } from "./insert.ts"
 import { headerColumns, mailFrom, readerOf, toColumns } from "./rows.ts"
 import type { Store } from "./Store.ts"
+import { afterSettling } from "./taskWriter.ts"
 import type { Work } from "./writer.ts"
 
 const approvals = readerOf<Row>([
@@ -87,7 +88,11 @@ export const makeApprovals = (store: Store): Approvals => {
         ),
         (rows) => rows.map(fromRow),
       ),
-    decide: (id, { state, decidedBy, answers }, { gate, attemptId, notices } = {}) =>
+    countPending: Effect.map(
+      read(sql<{ total: number }>`SELECT COUNT(*) AS total FROM approvals WHERE team = ${team} AND state = 'pending'`),
+      ([row]) => row?.total ?? 0,
+    ),
+    decide: (id, { state, decidedBy, answers }, { gate, notice } = {}) =>
       write(
         Effect.fnUntraced(function* (transaction) {
           const [row] = yield* approvals.from(sql`
@@ -96,10 +101,7 @@ export const makeApprovals = (store: Store): Approvals => {
             WHERE id = ${id} AND state = 'pending' RETURNING ${columns}`)
           if (row === undefined) return false
           transaction.requests = true
-          if (attemptId !== undefined) {
-            const mail = yield* mailFrom(sql`SELECT ${headerColumns} FROM messages WHERE attempt = ${attemptId}`)
-            yield* insertNotices(store, transaction, mail, notices)
-          }
+          if (notice !== undefined) yield* insertRows(store, transaction, [notice], "skip")
           if (gate === undefined) return true
           if (state === "allowed" && row.kind === "hops" && gate.chain)
             yield* restartChains(store, gate.chain, row.member, row.sender)(transaction)
@@ -109,12 +111,13 @@ export const makeApprovals = (store: Store): Approvals => {
               state: "discarded",
               by: decidedBy ?? "relay",
               reason: "A person declined it.",
+              tell: "A person declined your message, and it was not delivered. Do not send it again.",
             } as const
             const discarded = yield* mailFrom(sql`
               UPDATE messages SET ${settling(sql, settlement, transaction.now)}
               WHERE recipient = ${row.member} AND state = 'queued' AND sender = ${row.sender} AND trust < ${gate.trust}
               RETURNING ${headerColumns}`)
-            yield* insertNotices(store, transaction, discarded, notices)
+            yield* afterSettling(store, transaction, discarded, settlement)
           }
           return true
         }),

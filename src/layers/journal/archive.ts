@@ -5,7 +5,7 @@ import type { JournalError } from "../../services/Errors.ts"
 import { Database } from "./Database.ts"
 import { bodyText } from "./rows.ts"
 
-export const ARCHIVE_FORMAT = 1
+export const ARCHIVE_FORMAT = 2
 const PAGE = 100
 
 /** One line of an export: a row of a table, under its column names. A body is text. */
@@ -56,9 +56,12 @@ export const exportTeam = Effect.fnUntraced(function* <E>(
       yield* emit("consent", yield* sql`SELECT * FROM consents WHERE team = ${team}`)
       yield* emit("creation", yield* sql`SELECT * FROM creations WHERE team = ${team} AND member IS NOT NULL`)
       yield* emit("attempt", yield* sql`SELECT * FROM attempts WHERE team = ${team}`)
+      yield* emit("chain", yield* sql`SELECT * FROM chains WHERE team = ${team}`)
+      yield* emit("cause", yield* sql`SELECT * FROM causes WHERE team = ${team}`)
       for (const [type, table] of [
         ["approval", "approvals"],
         ["message", "messages"],
+        ["task", "tasks"],
       ] as const) {
         for (let after: number | undefined = 0; after !== undefined;) {
           const page: ReadonlyArray<{ seq: number }> = yield* sql<{ seq: number }>`

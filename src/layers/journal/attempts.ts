@@ -1,25 +1,17 @@
 import * as Effect from "effect/Effect"
+import { whyItEnded } from "../../programs/tasks/decideTurn.ts"
+import { continuesTask } from "../../programs/tasks/participation.ts"
 import type { Attempt, Attempts } from "../../services/Journal.ts"
 import type { MemberKey } from "../../services/Member.ts"
-import type { MessageRecord } from "../../services/Message.ts"
+import { forgetCause, recordWake } from "./chains.ts"
 import { passing, settling } from "./conditions.ts"
-import { insertNotices } from "./insert.ts"
-import { putBack } from "./pull.ts"
+import { putBack } from "./receipts.ts"
 import { headerColumns, messageColumns, mailFrom, readerOf, toColumns } from "./rows.ts"
 import type { Store } from "./Store.ts"
+import { inputsWhere } from "./taskRows.ts"
+import { afterSettling, applyEvent, carriesTask, tellSenders } from "./taskWriter.ts"
 
-const attempts = readerOf<Attempt>([
-  "id",
-  "member",
-  "nativeId",
-  "host",
-  "mode",
-  "state",
-  "task",
-  "cancelled",
-  "callId",
-  "createdAt",
-])
+const attempts = readerOf<Attempt>(["id", "member", "nativeId", "host", "mode", "state", "callId", "createdAt"])
 
 export const makeAttempts = (store: Store): Attempts => {
   const { sql, team, read, write } = store
@@ -46,10 +38,18 @@ export const makeAttempts = (store: Store): Attempts => {
             transaction.roster = true
             return []
           }
+          const chosen = sql`${sql.in("seq", seqs)} AND ${passing(sql, gate, transaction.now)}`
+          const wakes = attempt.mode !== "quiet" && gate.chain
+          if (wakes && !(yield* recordWake(store, attempt.member, chosen, wakes)(transaction))) return []
           const claimed = yield* mailFrom(sql`
-            UPDATE messages SET state = 'delivering', attempt = ${attempt.id}
-            WHERE ${sql.in("seq", seqs)} AND ${passing(sql, gate, transaction.now)} RETURNING ${messageColumns}`)
-          if (claimed.length > 0) yield* sql`INSERT INTO attempts ${sql.insert(toColumns({ ...attempt, team }))}`
+            UPDATE messages SET state = 'delivering', attempt = ${attempt.id} WHERE ${chosen} RETURNING ${messageColumns}`)
+          if (claimed.length === 0) return claimed
+          yield* sql`INSERT INTO attempts ${sql.insert(toColumns({ ...attempt, team }))}`
+          if (claimed.every(({ kind, role }) => kind !== "task" && role === null)) return claimed
+          for (const input of yield* inputsWhere(store, sql`attempt = ${attempt.id}`)) {
+            const task = input.role === "question" ? input.id : continuesTask(input) ? input.owner : null
+            if (task !== null) yield* applyEvent(store, transaction, task, { _tag: "HandedOver" })
+          }
           return claimed
         }),
       ).pipe(Effect.flatMap(store.named)),
@@ -76,6 +76,33 @@ export const makeAttempts = (store: Store): Attempts => {
         }),
       ),
 
+    finish: (id, result) =>
+      write(
+        Effect.fnUntraced(function* (transaction) {
+          const mail = yield* mailFrom(sql`
+            UPDATE messages SET ${settling(sql, { state: "accepted" }, transaction.now)} WHERE attempt = ${id} AND ${isOpen}
+            RETURNING ${headerColumns}`)
+          yield* sql`DELETE FROM attempts WHERE id = ${id}`
+          const cause = "failure" in result ? whyItEnded({ status: "failed", cause: result.failure }) : ""
+          for (const message of mail) {
+            const event =
+              "text" in result ? ({ _tag: "Handled", ...result } as const) : ({ _tag: "Failed", cause } as const)
+            if (carriesTask(message) && (message.kind === "task" || "failure" in result || /\S/.test(result.text)))
+              yield* applyEvent(store, transaction, message.id, event)
+            // What the app sends after its handler has ended is its own doing.
+            yield* forgetCause(store, message.recipient)
+            transaction.members.add(message.recipient)
+          }
+          if (cause !== "")
+            yield* tellSenders(
+              store,
+              transaction,
+              mail.filter((message) => !carriesTask(message)),
+              cause,
+            )
+        }),
+      ),
+
     close: (id, from, settlement) =>
       write(
         Effect.fnUntraced(function* (transaction) {
@@ -83,14 +110,11 @@ export const makeAttempts = (store: Store): Attempts => {
             DELETE FROM attempts WHERE id = ${id} AND state = ${from} RETURNING member`
           if (attempt === undefined) return
           transaction.members.add(attempt.member)
-          if (from === "running" && settlement.notices === undefined) return
-          const mail = yield* from === "running"
-            ? mailFrom(sql`SELECT ${headerColumns} FROM messages WHERE attempt = ${id}`)
-            : mailFrom(sql`
-                UPDATE messages SET ${settling(sql, settlement, transaction.now)} WHERE attempt = ${id} AND ${isOpen}
-                RETURNING ${headerColumns}`)
+          const mail = yield* mailFrom(sql`
+            UPDATE messages SET ${settling(sql, settlement, transaction.now)} WHERE attempt = ${id} AND ${isOpen}
+            RETURNING ${headerColumns}`)
           transaction.expiry ||= mail.some((message) => message.expiresAt !== null)
-          yield* insertNotices(store, transaction, mail, settlement.notices)
+          yield* afterSettling(store, transaction, mail, settlement)
         }),
       ),
 
@@ -102,8 +126,6 @@ export const makeAttempts = (store: Store): Attempts => {
         }),
       ),
 
-    mailOf: (ids) =>
-      read(sql<Pick<MessageRecord, "id" | "attempt" | "sender" | "recipient">>`
-        SELECT id, attempt, sender, recipient FROM messages WHERE ${sql.in("attempt", ids)} ORDER BY mode = 'quiet', seq`),
+    mailOf: (ids) => read(inputsWhere(store, sql.in("attempt", ids))),
   }
 }

@@ -1,7 +1,6 @@
 import * as Effect from "effect/Effect"
 import type { SqlError } from "effect/sql/SqlError"
 import { camelToSnake } from "effect/String"
-import type { Mail, Notices } from "../../services/Journal.ts"
 import type { Draft } from "../../services/Message.ts"
 import { draftFields, storable } from "./rows.ts"
 import type { Store } from "./Store.ts"
@@ -62,30 +61,3 @@ export const insertRows = Effect.fnUntraced(function* (
     transaction.expiry ||= expiresAt !== null
   }
 })
-
-/**
- * Of two drafts that answer one task, only the first is its outcome: a later one that the
- * relay wrote is dropped, and one that an agent wrote is ordinary mail.
- */
-export const insert = Effect.fnUntraced(function* (
-  store: Store,
-  transaction: Transaction,
-  draft: Draft,
-): Effect.fn.Return<void, SqlError> {
-  const { id, answers, automatic } = draft
-  const isLate =
-    answers !== null &&
-    (yield* store.sql`UPDATE messages SET outcome = ${id} WHERE id = ${answers} AND outcome IS NULL RETURNING seq`)
-      .length === 0
-  if (!(isLate && automatic))
-    yield* insertRows(store, transaction, [isLate ? { ...draft, answers: null } : draft], "skip")
-})
-
-/** A full mailbox does not stop a notice: it is owed for a message that its owner sent. */
-export const insertNotices = (
-  store: Store,
-  transaction: Transaction,
-  settled: Mail,
-  notices: Notices | undefined,
-): Effect.Effect<void, SqlError> =>
-  Effect.forEach(notices?.(settled) ?? [], (draft) => insert(store, transaction, draft), { discard: true })

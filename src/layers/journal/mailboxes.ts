@@ -2,19 +2,22 @@ import * as Effect from "effect/Effect"
 import type { SqlError } from "effect/sql/SqlError"
 import type { Mail, Mailboxes, Waiting } from "../../services/Journal.ts"
 import type { MemberKey } from "../../services/Member.ts"
-import { CANCELLED, State } from "../../services/Message.ts"
+import { State } from "../../services/Message.ts"
+import { openStates } from "../../services/Task.ts"
 import { makeAppend } from "./append.ts"
-import { passing, settling } from "./conditions.ts"
+import { isUnderWay, ownerTask, passing, settling } from "./conditions.ts"
 import { forward } from "./forward.ts"
-import { insertNotices } from "./insert.ts"
 import { makePull } from "./pull.ts"
+import type { Receipts } from "./receipts.ts"
 import { headerColumns, messageColumns, mailFrom } from "./rows.ts"
 import type { Store } from "./Store.ts"
+import { tasksWhere } from "./taskRows.ts"
+import { afterSettling, applyEvent, tellSenders } from "./taskWriter.ts"
 
 /** Bounds how long one settlement holds the writer. */
 const SETTLE_CHUNK = 500
 
-export const makeMailboxes = (store: Store, maxQueued: number): Mailboxes => {
+export const makeMailboxes = (store: Store, receipts: Receipts): Mailboxes => {
   const { sql, team, read, write } = store
 
   const get = (ids: ReadonlyArray<string>): Effect.Effect<Mail, SqlError> =>
@@ -28,7 +31,7 @@ export const makeMailboxes = (store: Store, maxQueued: number): Mailboxes => {
           sql.literal(`state = '${from}'`),
           ids && sql`${sql.in("id", ids)} AND team = ${team}`,
           party !== undefined &&
-            sql`((sender = ${party} AND answers IS NULL AND automatic = 0) OR recipient = ${party})`,
+            sql`((sender = ${party} AND COALESCE(role, '') <> 'outcome' AND automatic = 0) OR recipient = ${party})`,
           expired && sql`team = ${team} AND expires_at <= ${transaction.now}`,
         ].filter((condition) => !!condition)
         if (conditions.length === 1) conditions.push(anyRecipient)
@@ -36,27 +39,19 @@ export const makeMailboxes = (store: Store, maxQueued: number): Mailboxes => {
             UPDATE messages SET ${settling(sql, settlement, transaction.now)}
             WHERE seq IN (SELECT seq FROM messages WHERE ${sql.and(conditions)} LIMIT ${SETTLE_CHUNK})
             RETURNING ${headerColumns}`)
-        for (const message of settled) transaction.members.add(message.recipient)
         if (from === "uncertain") {
           transaction.expiry = true
           yield* sql`
             DELETE FROM attempts WHERE team = ${team} AND state = 'cut'
             AND NOT EXISTS (SELECT 1 FROM messages WHERE attempt = attempts.id AND state = 'uncertain')`
         }
-        yield* insertNotices(store, transaction, settled, settlement.notices)
-        const tasks = settled.filter(
-          ({ kind, state }) => kind === "task" && (state === "discarded" || state === "expired"),
-        )
-        for (const task of tasks) {
-          yield* sql`UPDATE messages SET outcome = ${CANCELLED} WHERE id = ${task.id} AND outcome IS NULL`
-          transaction.members.add(task.sender)
-        }
+        yield* afterSettling(store, transaction, settled, settlement)
         return settled.length
       }),
     )
 
   return {
-    append: makeAppend(store, maxQueued, get),
+    append: makeAppend(store, get),
     get: (ids) => Effect.flatMap(read(get(ids)), store.named),
     counts: (member) =>
       Effect.map(
@@ -69,23 +64,37 @@ export const makeMailboxes = (store: Store, maxQueued: number): Mailboxes => {
           return counts
         },
       ),
+    unread: (recipient) =>
+      Effect.map(
+        read(sql<{ received: number }>`
+          SELECT received FROM tallies WHERE team = ${team} AND state = 'queued' AND member = ${recipient}`),
+        ([row]) => row?.received ?? 0,
+      ),
     busy: Effect.map(
       read(sql<{ member: MemberKey }>`
         SELECT member FROM tallies JOIN members ON members.key = member
         WHERE tallies.team = ${team} AND state = 'queued' AND received > 0 AND delivery = 'push' AND gone IS NULL
-        UNION SELECT member FROM attempts WHERE team = ${team}`),
+        UNION SELECT member FROM attempts WHERE team = ${team}
+        UNION SELECT worker FROM tasks JOIN members ON members.key = worker
+        WHERE ${isUnderWay} AND kind = 'task' AND members.team = ${team} AND delivery = 'push'`),
       (rows) => rows.map((row) => row.member),
     ),
-    waiting: (gate, mode, limit) =>
+    waiting: (gate, which, limit) =>
       Effect.suspend(() =>
         // The inequality lets the planner use the index of the two rarer modes.
         read(sql<Waiting>`
-          SELECT seq, kind, length(body) AS bytes FROM messages
+          SELECT seq, kind, role, ${ownerTask} AS owner, length(body) AS bytes FROM messages
           WHERE ${passing(sql, gate, store.now())}
-          AND ${mode === "followup" ? sql`mode = 'followup'` : sql`mode <> 'followup' AND mode = ${mode}`}
+          AND ${
+            which === "reminder"
+              ? sql`about IS NOT NULL AND role = 'reminder'`
+              : which === "followup"
+                ? sql`mode = 'followup'`
+                : sql`mode <> 'followup' AND mode = ${which}`
+          }
           ORDER BY seq LIMIT ${limit}`),
       ),
-    pull: makePull(store),
+    pull: makePull(store, receipts),
     settle: Effect.fnUntraced(function* (which, settlement) {
       for (let total = 0; ;) {
         const settled = yield* settleChunk(which, settlement)
@@ -93,28 +102,32 @@ export const makeMailboxes = (store: Store, maxQueued: number): Mailboxes => {
         if (settled < SETTLE_CHUNK) return total
       }
     }),
-    abandon: (notices) =>
+    abandon: (causes) =>
       write(
         Effect.fnUntraced(function* (transaction) {
-          const isGone = sql`recipient IN (SELECT key FROM members WHERE team = ${team} AND gone IS NOT NULL)`
-          const abandoned = sql`
-            kind = 'task' AND outcome IS NULL AND ${isGone}
-            AND NOT EXISTS (SELECT 1 FROM attempts WHERE attempts.id = attempt)`
-          const settlement = { state: "discarded", by: "relay", reason: "Its recipient is gone." } as const
-          yield* sql`UPDATE messages SET ${settling(sql, settlement, transaction.now)} WHERE ${abandoned} AND state = 'queued'`
-          const tasks = yield* mailFrom(sql`SELECT ${headerColumns} FROM messages WHERE ${abandoned}`)
-          const stranded = yield* mailFrom(sql`
-            UPDATE messages SET reason = ${settlement.reason} WHERE ${isGone} AND state = 'queued' AND reason IS NULL
-            RETURNING ${headerColumns}`)
-          yield* insertNotices(
-            store,
-            transaction,
-            [...tasks, ...stranded].sort((a, b) => a.seq - b.seq),
-            notices,
-          )
+          const owed = yield* sql<{ member: MemberKey }>`
+            SELECT member FROM tallies WHERE team = ${team} AND state = 'queued' AND received > 0
+            UNION SELECT worker FROM tasks WHERE team = ${team} AND ${sql.in("state", openStates)}`
+          for (const { member } of owed) {
+            const cause = causes.get(member)
+            if (cause === undefined) continue
+            // A turn that took a task in may have ended well, and whoever follows it has the last word.
+            const tasks = yield* tasksWhere(
+              store,
+              sql`worker = ${member} AND ${sql.in("state", openStates)} AND NOT (stage = 'turn' AND EXISTS (
+                SELECT 1 FROM attempts WHERE member = ${member} AND attempts.state = 'running' AND call_id IS NULL
+              ))`,
+            )
+            const failure = { _tag: "Failed", cause: `The task will not be answered. ${cause}` } as const
+            for (const task of tasks) yield* applyEvent(store, transaction, task.id, failure)
+            const stranded = yield* mailFrom(sql`
+              UPDATE messages SET reason = 'Its recipient is gone.'
+              WHERE recipient = ${member} AND state = 'queued' AND reason IS NULL RETURNING ${headerColumns}`)
+            yield* tellSenders(store, transaction, stranded, `Your message is kept, but cannot be delivered. ${cause}`)
+          }
         }),
       ),
-    forward: (from, to) => write(forward(store, from, to)),
+    forward: (forwarding) => write(forward(store, forwarding)),
     nextExpiry: Effect.map(
       read(sql<{ at: number | null }>`
         SELECT MIN(expires_at) AS at FROM messages

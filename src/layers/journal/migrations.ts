@@ -3,7 +3,8 @@ import * as Migrator from "effect/sql/Migrator"
 import * as SqlClient from "effect/sql/SqlClient"
 import type { SqlError } from "effect/sql/SqlError"
 import { SetupError } from "../../services/Errors.ts"
-import { tables } from "./tables.ts"
+import { type Spelling, tables } from "./tables.ts"
+import { taskTables } from "./taskTables.ts"
 
 export const MIGRATIONS_TABLE = "migrations"
 
@@ -43,18 +44,28 @@ const tallyStatement = (event: string, references: string, changes: string): Arr
 const ADDED = "SELECT team, state, sender, recipient, 1 AS step FROM added"
 const REMOVED = "SELECT team, state, sender, recipient, -1 AS step FROM removed"
 
+const SQLITE: Spelling = {
+  serial: "INTEGER PRIMARY KEY",
+  integer: "INTEGER",
+  bytes: "BLOB",
+  numbered: "STRICT",
+  keyed: "STRICT, WITHOUT ROWID",
+  bySeq: "",
+}
+const PG: Spelling = {
+  serial: "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
+  integer: "BIGINT",
+  bytes: "BYTEA",
+  numbered: "",
+  keyed: "WITH (fillfactor = 50)",
+  bySeq: ", seq",
+}
+
 /** A released migration never changes; add the next number instead. */
 const migrations = {
   "1_init": run({
     sqlite: [
-      ...tables({
-        serial: "INTEGER PRIMARY KEY",
-        integer: "INTEGER",
-        bytes: "BLOB",
-        numbered: "STRICT",
-        keyed: "STRICT, WITHOUT ROWID",
-        bySeq: "",
-      }),
+      ...tables(SQLITE),
       `CREATE TRIGGER tally_insert AFTER INSERT ON messages BEGIN ${tally("NEW", 1)} END`,
       `CREATE TRIGGER tally_update AFTER UPDATE OF state, recipient ON messages
       BEGIN ${tally("OLD", -1)} ${tally("NEW", 1)} END`,
@@ -62,14 +73,7 @@ const migrations = {
       `CREATE VIRTUAL TABLE search USING fts5(terms, content = '', contentless_delete = 1, tokenize = 'ascii')`,
     ],
     pg: [
-      ...tables({
-        serial: "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
-        integer: "BIGINT",
-        bytes: "BYTEA",
-        numbered: "",
-        keyed: "WITH (fillfactor = 50)",
-        bySeq: ", seq",
-      }),
+      ...tables(PG),
       ...tallyStatement("insert", "NEW TABLE AS added", ADDED),
       ...tallyStatement("update", "NEW TABLE AS added OLD TABLE AS removed", `${ADDED} UNION ALL ${REMOVED}`),
       ...tallyStatement("delete", "OLD TABLE AS removed", REMOVED),
@@ -81,6 +85,7 @@ const migrations = {
     sqlite: ["ALTER TABLE members ADD COLUMN woken INTEGER NOT NULL DEFAULT 0"],
     pg: ["ALTER TABLE members ADD COLUMN woken BIGINT NOT NULL DEFAULT 0"],
   }),
+  "3_tasks": run({ sqlite: taskTables(SQLITE), pg: taskTables(PG) }),
 }
 
 export const FORMAT: number = Object.keys(migrations).length

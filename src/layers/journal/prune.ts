@@ -7,17 +7,21 @@ import type { Store } from "./Store.ts"
 const STEP = 500
 const PAUSE_MS = 3
 
-/** Removes settled mail that nothing open refers to: no unanswered task, no task whose outcome waits, no running turn. */
+/** Removes settled mail that nothing open refers to: no open task or parent task, no outcome on its way, no running turn. */
 export const makePrune = (store: Store): History["prune"] =>
   Effect.fnUntraced(function* ({ before, dryRun, onProgress }) {
     const { sql, team, read, write } = store
     const isSpent = sql`
       team = ${team} AND state IN ('accepted', 'discarded', 'expired') AND settled_at <= ${before}
-      AND (kind <> 'task' OR outcome IS NOT NULL)
       AND NOT EXISTS (SELECT 1 FROM attempts WHERE attempts.id = messages.attempt)
       AND NOT EXISTS (
-        SELECT 1 FROM messages AS answer WHERE answer.id = messages.outcome AND answer.state IN ('queued', 'delivering', 'uncertain')
+        SELECT 1 FROM tasks LEFT JOIN messages AS answer ON answer.id = tasks.outcome
+        LEFT JOIN tasks AS parent ON parent.id = tasks.parent
+        WHERE tasks.id IN (messages.id, messages.about) AND (
+          tasks.stage <> 'ended' OR parent.stage <> 'ended' OR answer.state IN ('queued', 'delivering', 'uncertain')
+        )
       )`
+    if (!dryRun) yield* write(() => sql`DELETE FROM chains WHERE team = ${team} AND updated_at <= ${before}`)
     let total = 0
     for (let after = 0; ;) {
       const seqs = (yield* read(
@@ -26,21 +30,20 @@ export const makePrune = (store: Store): History["prune"] =>
       const last = seqs.at(-1)
       if (last === undefined) return total
       after = last
-      const remove = sql<{
-        seq: number
-      }>`DELETE FROM messages WHERE ${sql.in("seq", seqs)} AND ${isSpent} RETURNING seq`
-      total += (
-        dryRun
-          ? seqs
-          : yield* write(() =>
-              Effect.tap(remove, (rows) =>
-                forget(
-                  store,
-                  rows.map(({ seq }) => seq),
-                ),
-              ),
-            )
-      ).length
+      const remove = Effect.gen(function* () {
+        const rows = yield* sql<{ seq: number; id: string }>`
+          DELETE FROM messages WHERE ${sql.in("seq", seqs)} AND ${isSpent} RETURNING seq, id`
+        yield* sql`DELETE FROM tasks WHERE ${sql.in(
+          "id",
+          rows.map(({ id }) => id),
+        )}`
+        yield* forget(
+          store,
+          rows.map(({ seq }) => seq),
+        )
+        return rows
+      })
+      total += (dryRun ? seqs : yield* write(() => remove)).length
       onProgress(total)
       yield* Effect.sleep(PAUSE_MS)
     }

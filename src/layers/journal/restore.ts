@@ -9,14 +9,38 @@ import { Host } from "../../services/Host.ts"
 import { hostsElsewhere, world, type WorldServices } from "../../programs/presence.ts"
 import { ARCHIVE_FORMAT, moveMachine } from "./archive.ts"
 import { Database } from "./Database.ts"
+import { tasksFromFormat2 } from "./taskTables.ts"
 
 const ROWS_PER_STATEMENT = 100
-const MEMBER_COLUMNS = ["sender", "recipient", "member"]
-const TYPES = ["team", "machine", "member", "contact", "consent", "creation", "attempt", "approval", "message", "end"]
+const MEMBER_COLUMNS = ["sender", "recipient", "member", "asker", "worker"]
+const TYPES = [
+  "team",
+  "machine",
+  "member",
+  "contact",
+  "consent",
+  "creation",
+  "attempt",
+  "chain",
+  "cause",
+  "approval",
+  "message",
+  "task",
+  "end",
+]
 
 const decodeLine = Schema.decodeUnknownEffect(
   Schema.fromJsonString(Schema.Record(Schema.String, Schema.Union([Schema.String, Schema.Int, Schema.Null]))),
 )
+
+/** The first export format, of journal format 2, keeps a task's outcome in its message. */
+const FIRST_FORMAT = 1
+
+const fromFirstFormat = (type: string, row: Record<string, unknown>): Record<string, unknown> => {
+  const { task: _, cancelled: __, outcome: ___, answers = null, ...rest } = row
+  if (type === "message") return { ...rest, about: answers, role: answers === null ? null : "outcome" }
+  return type === "attempt" ? rest : row
+}
 
 const notAnExport = (problem: string): RelayError =>
   refuse("invalid_input", `${problem}, so nothing was imported. Give a file as \`agent-relay export\` wrote it.`)
@@ -43,7 +67,17 @@ export const importTeam = Effect.fnUntraced(function* <E>(
     }
     // What is left was made by starting a relay, and the next start makes it again.
     yield* sql`DELETE FROM contacts WHERE sender IN (SELECT key FROM members WHERE team = ${team})`
-    for (const table of ["members", "machines", "hosts", "consents", "creations", "attempts", "approvals"])
+    for (const table of [
+      "members",
+      "machines",
+      "hosts",
+      "consents",
+      "creations",
+      "attempts",
+      "approvals",
+      "chains",
+      "causes",
+    ])
       yield* sql`DELETE FROM ${sql(table)} WHERE team = ${team}`
     return { team, revision }
   })
@@ -57,6 +91,7 @@ export const importTeam = Effect.fnUntraced(function* <E>(
     let records = 0
     let messages = 0
     let isWhole = false
+    let isFirstFormat = false
 
     const flush = Effect.suspend((): Effect.Effect<unknown, SqlError> => {
       const rows = batch.rows.splice(0)
@@ -71,14 +106,20 @@ export const importTeam = Effect.fnUntraced(function* <E>(
         return yield* bad()
       if (type !== batch.type || batch.rows.length === ROWS_PER_STATEMENT) yield* flush
       if (type !== batch.type) batch = { type, rows: [] }
-      const row: Record<string, unknown> = moveMachine(type, stored, "", machine)
+      const moved = moveMachine(type, stored, "", machine)
+      const row = isFirstFormat ? fromFirstFormat(type, moved) : moved
+      if (isFirstFormat && type === "message" && row["kind"] === "task")
+        yield* sql`INSERT INTO old_outcomes (id, outcome) VALUES (${row["id"]}, ${stored["outcome"] ?? null})`
       if (type === "end") return void (isWhole = row["records"] === records)
       for (const column of MEMBER_COLUMNS.filter((name) => name in row)) {
         if (!keys.has(row[column])) return yield* bad()
         row[column] = keys.get(row[column])
       }
       if (type === "team") {
-        if (row["format"] !== ARCHIVE_FORMAT)
+        isFirstFormat = row["format"] === FIRST_FORMAT
+        if (isFirstFormat)
+          yield* sql`CREATE TEMPORARY TABLE old_outcomes (id TEXT PRIMARY KEY, outcome TEXT)`.unprepared
+        else if (row["format"] !== ARCHIVE_FORMAT)
           return yield* refuse(
             "invalid_input",
             "The export has a format that this release does not know. Upgrade Agent Relay.",
@@ -104,6 +145,8 @@ export const importTeam = Effect.fnUntraced(function* <E>(
       add,
     )
     if (!isWhole) return yield* notAnExport("The file is incomplete")
+    for (const text of isFirstFormat ? [tasksFromFormat2("old_outcomes"), "DROP TABLE old_outcomes"] : [])
+      yield* sql.unsafe(text).unprepared
     // The hosts that asked these questions are no part of an export.
     yield* sql`UPDATE approvals SET state = 'closed' WHERE team = ${team} AND state = 'pending'`
     return messages

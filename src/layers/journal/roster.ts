@@ -27,6 +27,9 @@ const members = readerOf<StoredMember>([
   "holder",
   "presence",
   "access",
+  "accessLimit",
+  "failures",
+  "failedTurn",
   "obstacle",
   "gone",
   "tokenHash",
@@ -34,6 +37,7 @@ const members = readerOf<StoredMember>([
   "paused",
   "activeAt",
   "promptedAt",
+  "openedAt",
   "woken",
 ])
 

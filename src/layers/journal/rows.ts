@@ -45,9 +45,12 @@ export const draftFields = [
   "mode",
   "taskId",
   "replyTo",
-  "answers",
+  "about",
+  "role",
+  "cwd",
   "automatic",
   "trust",
+  "chain",
   "hop",
   "chatter",
   "createdAt",
@@ -56,12 +59,30 @@ export const draftFields = [
 
 const headerFields = [
   ...draftFields,
-  ...(["seq", "state", "attempt", "deliveredBy", "settledAt", "settledBy", "reason", "outcome"] as const),
+  ...(["seq", "state", "attempt", "deliveredBy", "settledAt", "settledBy", "reason"] as const),
 ]
 
-const messages = readerOf<Omit<MessageRecord, "body"> & { body?: Uint8Array }>([...headerFields, "body"])
+const messages = readerOf<Omit<MessageRecord, "body"> & { body?: Uint8Array }>([
+  ...headerFields,
+  "outcome",
+  "progress",
+  "body",
+])
 
-export const messageColumns = messages.columns
+const OUTCOME = `CASE WHEN kind = 'task' THEN (
+  SELECT CASE WHEN tasks.state = 'cancelled' THEN 'cancelled' ELSE tasks.outcome END FROM tasks WHERE tasks.id = messages.id
+) END`
+const PROGRESS = `CASE WHEN role = 'outcome' AND kind <> 'failed' THEN (
+  SELECT substr(progress, 1, 2000) FROM tasks WHERE tasks.id = messages.about
+) END`
+
+const withBody = (body: string): Fragment =>
+  fragment([literal([...headerFields.map(camelToSnake), OUTCOME, PROGRESS, body].join(", "))])
+
+export const messageColumns = withBody("body")
+
+/** With only the start of the body. */
+export const previewColumns = withBody("substr(body, 1, 400)")
 
 /** For settlements, which may cover a whole mailbox and have no use for its text. */
 export const headerColumns = readerOf<MessageRecord>(headerFields).columns
@@ -70,7 +91,7 @@ const decoder = new TextDecoder("utf-8", { ignoreBOM: true })
 
 export const bodyText = (bytes: Uint8Array | undefined): string => decoder.decode(bytes)
 
-/** Runs a statement that gives `messageColumns` or `headerColumns`. Oldest first: `RETURNING` promises no order. */
+/** Runs a statement that gives one of those sets of columns. Oldest first: `RETURNING` promises no order. */
 export const mailFrom = (statement: Statement<unknown>): Effect.Effect<Array<MessageRecord>, SqlError> =>
   Effect.map(messages.from(statement), (rows) =>
     rows.map((row) => ({ ...row, body: bodyText(row.body) })).sort((a, b) => a.seq - b.seq),

@@ -1,5 +1,5 @@
-/** Scripts that are written without spaces between words. */
-const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}\u30fc`
+import { UNSPACED } from "../../programs/names.ts"
+
 const PIECE = new RegExp(
   String.raw`([${UNSPACED}]+)|\p{Extended_Pictographic}|[[\p{L}\p{N}\p{M}]--[${UNSPACED}]]+`,
   "gv",

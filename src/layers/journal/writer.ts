@@ -7,6 +7,7 @@ import * as Exit from "effect/Exit"
 import * as Latch from "effect/Latch"
 import type * as Scope from "effect/Scope"
 import { isSqlError, type SqlError } from "effect/sql/SqlError"
+import { monotonicMillis } from "../../programs/time.ts"
 import { JournalError } from "../../services/Errors.ts"
 import type { MemberKey } from "../../services/Member.ts"
 import { Database } from "./Database.ts"
@@ -151,7 +152,7 @@ export const makeWriter = Effect.fnUntraced(function* (
   }, sql.withTransaction)
 
   const commit = Effect.fnUntraced(function* (batch: Array<Job>) {
-    const deadline = clock.currentTimeMillisUnsafe() + LOCK_PATIENCE_MS
+    const deadline = monotonicMillis(clock) + LOCK_PATIENCE_MS
     for (let isolated = false; ;) {
       const result = yield* Effect.exit(runBatch(batch, isolated))
       if (Exit.isSuccess(result)) {
@@ -164,7 +165,7 @@ export const makeWriter = Effect.fnUntraced(function* (
       }
       const failure = Cause.squash(result.cause)
       const locked = isSqlError(failure) && failure.reason._tag === "LockTimeoutError"
-      if (locked && clock.currentTimeMillisUnsafe() < deadline) {
+      if (locked && monotonicMillis(clock) < deadline) {
         yield* Effect.sleep(LOCK_RETRY_MS)
       } else if (isolated || isStorageFailure(result.cause)) {
         const exit = Exit.fail(explain(failure))

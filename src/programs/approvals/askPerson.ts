@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect"
-import type { Decision, Prompt } from "../../services/Approval.ts"
-import { Journal, type Notices } from "../../services/Journal.ts"
+import type { Decision, Prompt, PromptSource } from "../../services/Approval.ts"
+import { Journal } from "../../services/Journal.ts"
+import type { HarnessName } from "../../services/Member.ts"
 import { freshMessageId } from "../ids.ts"
 import { until } from "../listeners.ts"
 import { noticeAbout } from "../notices.ts"
@@ -9,13 +10,30 @@ import { undecided } from "./record.ts"
 
 const RECHECK_MS = 2000
 
+/** The message that a prompt's work is for: the task, or else the mail that started the turn. */
+const requestBehind = Effect.fnUntraced(function* (harness: HarnessName, source: PromptSource) {
+  const { attempts, tasks, mail, roster } = yield* Journal
+  if ("attemptId" in source) {
+    const [first] = yield* attempts.mailOf([source.attemptId])
+    return first && (yield* mail.get([first.owner ?? first.id]))[0]
+  }
+  const worker = roster.byNativeId(harness, source.nativeId)
+  const task = (worker === undefined ? [] : yield* tasks.underWay(worker.key)).find(({ memory }) =>
+    memory.background.some(({ id, isOwn }) => id === source.backgroundId && isOwn),
+  )
+  return task && (yield* mail.get([task.id]))[0]
+})
+
 /** Puts a turn's prompt before a person, and waits. Whatever goes wrong, the answer is no. */
-export const askPerson: (prompt: Prompt) => Effect.Effect<Decision, never, WorldServices> = Effect.fnUntraced(
-  function* ({ attemptId, kind, detail, cwd, questions }) {
-    const { approvals, attempts, subscribe } = yield* Journal
+export const askPerson: (
+  harness: HarnessName,
+  prompt: Prompt,
+) => Effect.Effect<Decision | undefined, never, WorldServices> = Effect.fnUntraced(
+  function* (harness, { source, kind, detail, cwd, questions }) {
+    const { approvals, subscribe } = yield* Journal
     const { settings, host, now } = yield* world
-    const [mail] = yield* attempts.mailOf([attemptId])
-    if (mail === undefined) return { allow: false }
+    const mail = yield* requestBehind(harness, source)
+    if (mail === undefined) return undefined
     const id = freshMessageId(now)
     const close = Effect.ignore(approvals.decide(id, { state: "closed", decidedBy: "its own host", answers: null }))
     yield* Effect.addFinalizer(() => close)
@@ -34,15 +52,8 @@ export const askPerson: (prompt: Prompt) => Effect.Effect<Decision, never, World
     })
 
     const told = `The recipient asked for a ${kind} approval, and it was declined because nobody answered in ${settings.approvalTimeoutMs} ms (approvalTimeoutMs). Its turn goes on without it.`
-    const notices: Notices = (settled) =>
-      settled
-        .filter(({ automatic }) => !automatic)
-        .map((message) => noticeAbout(message, { body: told, now: expiresAt, topic: id }))
-    const expire = approvals.decide(
-      id,
-      { state: "expired", decidedBy: "timeout", answers: null },
-      { attemptId, notices },
-    )
+    const notice = mail.automatic ? {} : { notice: noticeAbout(mail, { body: told, now: expiresAt, topic: id }) }
+    const expire = approvals.decide(id, { state: "expired", decidedBy: "timeout", answers: null }, notice)
     const decided = until(
       subscribe,
       RECHECK_MS,

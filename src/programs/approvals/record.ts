@@ -4,7 +4,6 @@ import type { JournalError } from "../../services/Errors.ts"
 import { Journal } from "../../services/Journal.ts"
 import type { MemberRecord } from "../../services/Member.ts"
 import { pushGate } from "../guards.ts"
-import { failureNotices } from "../notices.ts"
 import { world, type World, type WorldServices } from "../presence.ts"
 import { isoTime } from "../views.ts"
 
@@ -60,12 +59,6 @@ export const recordDecision = Effect.fnUntraced(function* (
   return yield* journal.approvals.decide(
     approval.id,
     { state: allow ? "allowed" : "declined", decidedBy, answers: answers ?? null },
-    {
-      gate: pushGate(current, current.roster.byKey(approval.member)),
-      notices: failureNotices(
-        current.now,
-        "A person declined your message, and it was not delivered. Do not send it again.",
-      ),
-    },
+    { gate: pushGate(current, current.roster.byKey(approval.member)) },
   )
 })

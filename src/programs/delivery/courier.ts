@@ -1,18 +1,21 @@
+import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as FiberMap from "effect/FiberMap"
 import type * as Scope from "effect/Scope"
 import type { JournalError } from "../../services/Errors.ts"
 import { type Harness, type Sighting, Unreachable } from "../../services/Harness.ts"
-import { type Attempt, Journal, type Mail } from "../../services/Journal.ts"
+import { type Attempt, Journal } from "../../services/Journal.ts"
 import type { MemberKey, MemberRecord } from "../../services/Member.ts"
-import type { Chain, Mode } from "../../services/Message.ts"
+import type { Mode } from "../../services/Message.ts"
 import { isHeldElsewhere } from "../enrollment.ts"
 import { isPaused, pushGate } from "../guards.ts"
 import type { Signal } from "../listeners.ts"
 import { world, type WorldServices } from "../presence.ts"
-import { obeyCancellation } from "./cancellation.ts"
+import { monotonicNow } from "../time.ts"
+import { nextInLine } from "./batch.ts"
+import { follow, isPushed } from "./follower.ts"
 import { handOver } from "./handOver.ts"
-import { recordOutcome } from "./outcome.ts"
+import { pauseOf } from "./outage.ts"
 import { reconcile } from "./reconcile.ts"
 
 /** How long a conversation stays open with nothing to do, since mail comes in bursts. */
@@ -20,9 +23,9 @@ const LINGER_MS = 2000
 const RECONCILE_RETRY_MS = 2000
 const FIRST_RETRY_MS = 50
 const LAST_RETRY_MS = 20_000
-
-/** A task that was pulled has no turn of its own: none to stop, and none whose final text is its answer. */
-const isPushedTask = ({ task, callId }: Attempt): boolean => task === 1 && callId === null
+const WATCH_RETRY_MS = 500
+/** How long the next turn waits for the last one to be recorded. A turn in another process may never be seen to end. */
+const RECORDING_MS = 2000
 
 /** What a courier needs from the service that runs it. */
 export interface Route {
@@ -34,8 +37,7 @@ export interface Route {
   readonly retry: Signal
   /** Commits a sighting, with all that were reported before it. */
   readonly enroll: (sighting?: Sighting) => Effect.Effect<void, JournalError>
-  readonly woken: (mail: Mail) => void
-  readonly cause: () => Chain | undefined
+  readonly syncChains: Effect.Effect<void, JournalError>
 }
 
 /** Delivers to one member, and ends when nothing is left to do. */
@@ -47,8 +49,10 @@ export const courier = Effect.fnUntraced(function* (
   const { host, processes } = yield* world
   const member = (): MemberRecord => journal.roster.byKey(key)
   const conversation = yield* harness.open(member())
-  const turns = yield* FiberMap.make<string>()
+  const watchers = yield* FiberMap.make<string>()
   const nextLook = new Map<string, number>()
+  let lastFailure = { turn: member().failedTurn, seenAt: -Infinity }
+  let hasUnrecordedTurn = false
 
   const update = (
     change: (now: MemberRecord) => Partial<MemberRecord> | undefined,
@@ -72,34 +76,49 @@ export const courier = Effect.fnUntraced(function* (
     if (member().holder !== processes.self) yield* new Unreachable({ message: "Another process has it open." })
   })
 
-  const follow = (attempt: Attempt): Effect.Effect<unknown, never, WorldServices> =>
+  /** Runs beside the deliveries, which may be waiting for the very turn that it watches. */
+  const watch = (
+    name: string,
+    watcher: Effect.Effect<void, unknown, WorldServices>,
+  ): Effect.Effect<unknown, never, WorldServices> =>
     FiberMap.run(
-      turns,
-      attempt.id,
-      recordOutcome(conversation, attempt, route.cause).pipe(
-        (outcome) =>
-          isPushedTask(attempt) ? Effect.raceFirst(outcome, obeyCancellation(conversation, attempt)) : outcome,
-        Effect.catchCause(() => Effect.sleep(RECONCILE_RETRY_MS)),
+      watchers,
+      name,
+      watcher.pipe(
+        Effect.tapCause((cause) =>
+          Cause.hasDies(cause) ? Effect.logError(`Following ${member().id} failed`, cause) : Effect.void,
+        ),
+        Effect.catchCause(() => Effect.sleep(WATCH_RETRY_MS)),
         Effect.ensuring(Effect.sync(changed.raise)),
       ),
       { onlyIfMissing: true },
     )
 
+  const confirmPull = (attempt: Attempt, callId: string): Effect.Effect<void, unknown> =>
+    Effect.flatMap(conversation.lostResult({ ...attempt, callId }), (lost) =>
+      journal.attempts.confirm(attempt.id, callId, lost),
+    )
+
   /** What should happen next. Unsettled attempts come first, so that order survives a crash. */
   const plan = Effect.gen(function* () {
     const current = yield* world
+    const now = yield* monotonicNow
     const attempts = yield* journal.attempts.unfinished(key)
-    for (const attempt of attempts) if (attempt.state === "running") yield* follow(attempt)
-    const due = attempts.find(({ id, state }) => state !== "running" && (nextLook.get(id) ?? 0) <= current.now)
+    const tasks = yield* journal.tasks.underWay(key)
+    for (const attempt of attempts)
+      if (attempt.callId !== null) yield* watch(attempt.id, confirmPull(attempt, attempt.callId))
+    const hasTurn = attempts.some((attempt) => isPushed(attempt) && attempt.state === "running")
+    hasUnrecordedTurn = hasTurn && tasks.some(({ stage }) => stage === "turn")
+    if (hasTurn || tasks.length > 0) yield* watch("turns", Effect.scoped(follow(conversation, key, route.syncChains)))
+    const due = attempts.find(({ id, state }) => state !== "running" && (nextLook.get(id) ?? 0) <= now)
     if (due !== undefined) return due
     if (member().gone === null && !isPaused(current, member())) {
-      const gate = pushGate(current, member())
-      // Quiet mail stays out of a task's turn, whose final text it would make another sender's too.
-      const inTask = attempts.some((attempt) => isPushedTask(attempt) && attempt.state === "running")
-      const modes: Array<Mode> = inTask ? ["steer", "followup"] : ["steer", "followup", "quiet"]
-      for (const mode of modes) if ((yield* journal.mail.waiting(gate, mode, 1)).length > 0) return mode
+      const recipient = { gate: pushGate(current, member()), tasks, singly: conversation.singly === true }
+      const next = yield* nextInLine(journal.mail, recipient, 1)
+      if (lastFailure.turn !== member().failedTurn) lastFailure = { turn: member().failedTurn, seenAt: now }
+      if (next !== undefined) return now - lastFailure.seenAt < pauseOf(member()) ? "wait" : next.mode
     }
-    return attempts.length > 0 ? "wait" : "done"
+    return attempts.length + tasks.length > 0 ? "wait" : "done"
   })
 
   const untilPlanLeaves = Effect.fnUntraced(function* (mode: Mode) {
@@ -112,12 +131,19 @@ export const courier = Effect.fnUntraced(function* (
     if (mode !== "quiet") yield* hold
     const sighting = yield* Effect.raceFirst(conversation.ready(mode), untilPlanLeaves(mode))
     if (sighting === undefined) return
+    // How a task's turn ended decides what may go next, and whether anything may.
+    if (mode === "followup" && hasUnrecordedTurn) {
+      const recorded = Effect.gen(function* () {
+        while ((yield* plan) === mode && hasUnrecordedTurn) yield* changed.wait
+      })
+      yield* Effect.timeoutOption(recorded, RECORDING_MS)
+      if ((yield* plan) !== mode) return
+    }
     // Loading may have shown the conversation's access, on which the gate depends.
     yield* route.enroll(sighting)
     const fence = harness.site === undefined ? { epoch: host.epoch() ?? -1 } : { process: processes.self }
     if (member().obstacle !== null) yield* update(() => ({ obstacle: null }))
-    const woken = mode === "quiet" ? () => {} : route.woken
-    if (!(yield* handOver(conversation, member(), mode, fence, woken))) yield* changed.waitAtMost(FIRST_RETRY_MS)
+    if (!(yield* handOver(conversation, member(), mode, fence))) yield* changed.waitAtMost(FIRST_RETRY_MS)
   })
 
   const step = Effect.gen(function* () {
@@ -128,7 +154,7 @@ export const courier = Effect.fnUntraced(function* (
     else {
       yield* hold
       if (yield* reconcile(conversation, next)) nextLook.delete(next.id)
-      else nextLook.set(next.id, (yield* world).now + RECONCILE_RETRY_MS)
+      else nextLook.set(next.id, (yield* monotonicNow) + RECONCILE_RETRY_MS)
     }
     return true
   })
@@ -142,6 +168,7 @@ export const courier = Effect.fnUntraced(function* (
       continue
     }
     const { _tag, message } = result.failure
+    if (_tag === "NoDirectory") yield* Effect.ignore(journal.mail.abandon(new Map([[key, message]])))
     if (_tag !== "JournalError") {
       yield* Effect.ignore(
         update((now) => {

@@ -5,8 +5,9 @@ import { Journal } from "../../services/Journal.ts"
 import type { MemberRecord } from "../../services/Member.ts"
 import { pullGate } from "../guards.ts"
 import { makeSignal } from "../listeners.ts"
-import { failureNotices } from "../notices.ts"
-import { attachedThread, codexMember, world, type WorldServices } from "../presence.ts"
+import { attachedIn } from "../lookUp.ts"
+import { attachedThreads, codexMember, world, type WorldServices } from "../presence.ts"
+import { placeOfCaller } from "../projects.ts"
 
 const LONGEST_SLEEP_MS = 60_000
 
@@ -23,8 +24,8 @@ export const expireMail: Chore = Effect.gen(function* () {
     if (next > now) {
       yield* changed.waitAtMost(Math.min(next - now, LONGEST_SLEEP_MS))
     } else {
-      const notices = failureNotices(now, "Your message expired (ttlMs) before it could be delivered.")
-      yield* journal.mail.settle({ from: "queued", expired: true }, { state: "expired", notices })
+      const tell = "Your message expired (ttlMs) before it could be delivered."
+      yield* journal.mail.settle({ from: "queued", expired: true }, { state: "expired", tell })
     }
   }
 })
@@ -34,30 +35,32 @@ export const followRoster: Chore = Effect.gen(function* () {
   const journal = yield* Journal
   const { roster } = journal
   const changed = makeSignal()
-  let someoneLeft = true
+  const left = new Set(roster.members.flatMap(({ key, gone }) => (gone === null ? [] : key)))
   let shared: MemberRecord | undefined
   yield* journal.subscribe((change) => {
     if (shared && change.members.has(shared.key)) changed.raise()
     if (!change.roster) return
-    for (const key of change.members) someoneLeft ||= roster.has(key) && roster.byKey(key).gone !== null
+    for (const key of change.members) if (roster.has(key) && roster.byKey(key).gone !== null) left.add(key)
     changed.raise()
   })
   while (true) {
     const current = yield* world
-    if (someoneLeft) {
-      someoneLeft = false
-      yield* journal.mail.abandon(
-        failureNotices(current.now, ({ kind, recipient }) => {
-          const fate =
-            kind === "task" ? "The task will not be answered." : "Your message is kept, but cannot be delivered."
-          return `${fate} ${roster.byKey(recipient).gone ?? ""}`
-        }),
-      )
-    }
+    const causes = new Map(
+      [...left].flatMap((key) => {
+        const { gone } = roster.byKey(key)
+        return gone === null ? [] : [[key, gone] as const]
+      }),
+    )
+    left.clear()
+    if (causes.size > 0) yield* journal.mail.abandon(causes)
     shared = codexMember(current)
-    const attached = shared && attachedThread(current)
-    if (shared && attached && (yield* journal.mail.counts(shared.key)).queued > 0) {
-      yield* journal.mail.forward(pullGate(shared), attached.key)
+    const open = shared === undefined ? [] : attachedThreads(current)
+    if (shared && open.length > 0 && (yield* journal.mail.unread(shared.key)) > 0) {
+      yield* journal.mail.forward({
+        from: pullGate(shared),
+        to: ({ sender, cwd }) =>
+          attachedIn(open, placeOfCaller({ member: roster.byKey(sender), cwd: cwd ?? undefined }))?.key,
+      })
     }
     yield* changed.wait
   }

@@ -1,26 +1,25 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
+import * as Semaphore from "effect/Semaphore"
 import { Settings } from "../../services/Config.ts"
 import type { JournalError } from "../../services/Errors.ts"
 import type { Harness, Observer, Sighting } from "../../services/Harness.ts"
 import { Host, Processes } from "../../services/Host.ts"
 import { Journal } from "../../services/Journal.ts"
 import type { MemberKey } from "../../services/Member.ts"
-import type { Chain } from "../../services/Message.ts"
 import { askPerson } from "../approvals/askPerson.ts"
 import { enroll, isHeldElsewhere, sightedMember } from "../enrollment.ts"
 import { makeSignal } from "../listeners.ts"
 import { world, type WorldServices } from "../presence.ts"
-import type { Route } from "./courier.ts"
 
-/** Keeps the roster in step with the harnesses, and remembers what last woke each conversation. */
+/** Keeps the journal in step with what the harnesses report. */
 export interface Lookout {
   readonly enroll: Effect.Effect<void, JournalError>
   readonly watch: (harness: Harness) => Effect.Effect<void, never, Scope.Scope>
   readonly note: (harness: Harness, sighting: Sighting) => void
-  readonly cause: (member: MemberKey) => Chain | undefined
-  readonly route: (harness: Harness, member: MemberKey) => Pick<Route, "enroll" | "woken" | "cause">
+  readonly enrollWith: (harness: Harness, sighting: Sighting | undefined) => Effect.Effect<void, JournalError>
+  readonly syncChains: Effect.Effect<void, JournalError>
 }
 
 export const makeLookout = Effect.fnUntraced(function* (): Effect.fn.Return<
@@ -34,7 +33,9 @@ export const makeLookout = Effect.fnUntraced(function* (): Effect.fn.Return<
   const { host } = yield* world
   /** Sightings that the journal does not have yet, at most one for each conversation. */
   const pending = new Map<Harness, Map<string, Sighting>>()
-  const causes = new Map<MemberKey, Chain>()
+  /** A prompt starts a new chain, which makes any work beside it irrelevant. */
+  const chainNews = new Map<MemberKey, "prompted" | "worked">()
+  const syncing = Semaphore.makeUnsafe(1)
   const due = makeSignal()
 
   const note = (harness: Harness, sighting: Sighting): void => {
@@ -46,7 +47,19 @@ export const makeLookout = Effect.fnUntraced(function* (): Effect.fn.Return<
     })
   }
 
+  const syncChains = Effect.suspend(() =>
+    chainNews.size === 0
+      ? Effect.void
+      : Effect.gen(function* () {
+          for (const [member, what] of chainNews) {
+            yield* journal.guards.note(member, what)
+            if (chainNews.get(member) === what) chainNews.delete(member)
+          }
+        }).pipe((sync) => syncing.withPermit(sync)),
+  )
+
   const flush = Effect.gen(function* () {
+    yield* syncChains
     const current = yield* world
     for (const [harness, sightings] of pending) {
       if (sightings.size === 0) continue
@@ -62,7 +75,11 @@ export const makeLookout = Effect.fnUntraced(function* (): Effect.fn.Return<
   }).pipe(Effect.provideContext(services))
 
   const observer = (harness: Harness): Observer => {
-    const keyOf = (nativeId: string): MemberKey => roster.byNativeId(harness.name, nativeId)?.key ?? -1
+    const tell = (what: "prompted" | "worked") => (nativeId: string) => {
+      const key = roster.byNativeId(harness.name, nativeId)?.key
+      if (key !== undefined && chainNews.get(key) !== "prompted") chainNews.set(key, what)
+      due.raise()
+    }
     return {
       known: () =>
         roster.members.filter(
@@ -72,13 +89,10 @@ export const makeLookout = Effect.fnUntraced(function* (): Effect.fn.Return<
         note(harness, sighting)
         due.raise()
       },
-      decide: (prompt) => Effect.provideContext(askPerson(prompt), services),
+      decide: (prompt) => Effect.provideContext(askPerson(harness.name, prompt), services),
       warn: (text) => host.warn(harness.name, text),
-      prompted: (nativeId) => void causes.delete(keyOf(nativeId)),
-      worked: (nativeId) => {
-        const cause = causes.get(keyOf(nativeId))
-        if (cause !== undefined) causes.set(keyOf(nativeId), { hop: cause.hop, chatter: 0 })
-      },
+      prompted: tell("prompted"),
+      worked: tell("worked"),
     }
   }
 
@@ -96,19 +110,11 @@ export const makeLookout = Effect.fnUntraced(function* (): Effect.fn.Return<
       yield* host.supervise(harness.name, harness.watch(observer(harness)))
     }),
     note,
-    cause: (member) => causes.get(member),
-    route: (harness, member) => ({
-      enroll: (sighting) =>
-        Effect.suspend(() => {
-          if (sighting !== undefined) note(harness, sighting)
-          return flush
-        }),
-      woken: (mail) => {
-        const waking = mail.filter(({ mode }) => mode !== "quiet")
-        const deepest = (field: keyof Chain): number => Math.max(0, ...waking.map((message) => message[field]))
-        causes.set(member, { hop: deepest("hop"), chatter: deepest("chatter") })
-      },
-      cause: () => causes.get(member),
-    }),
+    syncChains,
+    enrollWith: (harness, sighting) =>
+      Effect.suspend(() => {
+        if (sighting !== undefined) note(harness, sighting)
+        return flush
+      }),
   }
 })

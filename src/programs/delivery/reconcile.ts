@@ -1,8 +1,7 @@
 import * as Effect from "effect/Effect"
 import type { JournalError } from "../../services/Errors.ts"
-import type { Conversation, Unreachable } from "../../services/Harness.ts"
+import type { Conversation, Gone, Unreachable } from "../../services/Harness.ts"
 import { type Attempt, Journal } from "../../services/Journal.ts"
-import { failureNotices } from "../notices.ts"
 import { world, type WorldServices } from "../presence.ts"
 
 const UNKNOWABLE =
@@ -15,9 +14,9 @@ const UNKNOWABLE =
 export const reconcile = Effect.fnUntraced(function* (
   conversation: Conversation,
   attempt: Attempt,
-): Effect.fn.Return<boolean, Unreachable | JournalError, WorldServices> {
+): Effect.fn.Return<boolean, Unreachable | Gone | JournalError, WorldServices> {
   const { attempts } = yield* Journal
-  const { host, roster, processes, now } = yield* world
+  const { host, roster, processes } = yield* world
   // A suspended host may wake between its claim and its submit. This is read before the history is,
   // so that anything which that host did submit is there to be found.
   const owner = roster.hosts.find(({ id }) => id === attempt.host && id !== host.id)
@@ -28,9 +27,6 @@ export const reconcile = Effect.fnUntraced(function* (
   if (finding === "present") yield* attempts.accept(attempt.id)
   else if (finding === "undecided" || mayStillSubmit) return false
   else if (finding === "absent") yield* attempts.close(attempt.id, "cut", { state: "queued" })
-  else {
-    const notices = failureNotices(now, UNKNOWABLE)
-    yield* attempts.close(attempt.id, "cut", { state: "uncertain", reason: UNKNOWABLE, notices })
-  }
+  else yield* attempts.close(attempt.id, "cut", { state: "uncertain", reason: UNKNOWABLE, tell: UNKNOWABLE })
   return true
 })

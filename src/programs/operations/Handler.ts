@@ -2,12 +2,13 @@ import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { Delivery } from "../../services/Delivery.ts"
 import { type JournalError, refuse, type RelayError } from "../../services/Errors.ts"
-import { type Gate, Journal } from "../../services/Journal.ts"
+import { type Gate, Journal, type Taker } from "../../services/Journal.ts"
 import { type MemberKey, OPERATOR } from "../../services/Member.ts"
 import type { MessageRecord } from "../../services/Message.ts"
 import type { Method, Params, Result } from "../../services/Operations.ts"
 import type { Caller } from "../../services/Relay.ts"
 import type { Roster } from "../../services/Roster.ts"
+import { pageBytes } from "../fitting.ts"
 import { pullGate, requiredTrust } from "../guards.ts"
 import type { WorldServices } from "../presence.ts"
 
@@ -30,12 +31,21 @@ export const gateOf = (roster: Roster, { member: { key, access } }: Caller): Gat
   return pullGate(requiredTrust(asCalled) > requiredTrust(recorded) ? asCalled : recorded)
 }
 
-/** The call through which mail is being taken, if the relay can later find it in the caller's history. */
-export const traceableCall = ({
-  member: { delivery, nativeId },
-  callId,
-}: Caller): { callId: string; nativeId: string } | undefined =>
-  delivery === "push" && nativeId !== null && callId !== undefined ? { callId, nativeId } : undefined
+/** The caller as it takes mail. Its call is named only if the relay can later find that in its history. */
+export const takerOf = (roster: Roster, caller: Caller, waitMs: number): Taker => {
+  const {
+    member: { delivery, nativeId },
+    callId,
+    turnId,
+  } = caller
+  return {
+    gate: () => gateOf(roster, caller),
+    call: delivery === "push" && nativeId !== null && callId !== undefined ? { callId, nativeId } : undefined,
+    turnId,
+    maxBytes: pageBytes(caller),
+    waitMs,
+  }
+}
 
 /** Other members' mail, and mail that awaits consent, is reported exactly as mail that does not exist. */
 export const visibleMessage = Effect.fnUntraced(function* (

@@ -1,8 +1,11 @@
 import * as Effect from "effect/Effect"
-import type { MemberRecord } from "../../services/Member.ts"
+import type { Member, MemberRecord } from "../../services/Member.ts"
 import type { Result } from "../../services/Operations.ts"
-import { isListed, matchesQuery, sharesWorkspace } from "../addressing.ts"
-import { isLoaded, presenceOf, world, type World } from "../presence.ts"
+import type { Caller } from "../../services/Relay.ts"
+import { attachedIn } from "../lookUp.ts"
+import { isListed, matchesQuery, sharesWorkspace } from "../names.ts"
+import { attachedThreads, codexMember, isLoaded, presenceOf, world, type World } from "../presence.ts"
+import { placeOfCaller } from "../projects.ts"
 import { memberView } from "../views.ts"
 import type { Handler } from "./Handler.ts"
 
@@ -23,11 +26,20 @@ const list = (current: World, limit: number, wanted: (member: MemberRecord) => b
   return [...loaded, ...others].slice(0, limit)
 }
 
+/** While a conversation is attached, `codex-tui` is shown as what mail to it would reach. */
+const listed = (current: World, caller: Caller, member: MemberRecord): Member => {
+  const view = memberView(current, member, caller.member)
+  const attached = member === codexMember(current) && attachedIn(attachedThreads(current), placeOfCaller(caller))
+  if (!attached) return view
+  const { id, delivery, presence, cwd } = memberView(current, attached, undefined)
+  return { ...view, standsFor: id, delivery, presence, cwd }
+}
+
 export const members: Handler<"members"> = (caller, { query, limit = DEFAULT_LIMIT }) =>
   Effect.map(world, (current) => {
     const found = list(current, limit + 1, matchesQuery(query))
     return {
-      members: found.slice(0, limit).map((member) => memberView(current, member, caller.member)),
+      members: found.slice(0, limit).map((member) => listed(current, caller, member)),
       more: found.length > limit || undefined,
     }
   })

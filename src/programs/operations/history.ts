@@ -18,7 +18,7 @@ export const history: Handler<"history"> = Effect.fnUntraced(function* (
   const { mail, isLast } = yield* journal.history.list({
     ...params,
     party: isOperator(caller) ? undefined : { key: member.key, trust: gateOf(journal.roster, caller).trust },
-    with: params.with === undefined ? undefined : (yield* findMember(current, member, params.with)).key,
+    with: params.with === undefined ? undefined : (yield* findMember(current, caller, params.with)).key,
     beforeSeq: before === undefined ? undefined : (yield* visibleMessage(caller, before)).seq,
     limit,
     maxBytes: pageBytes(caller),

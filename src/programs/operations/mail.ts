@@ -3,18 +3,19 @@ import * as Metric from "effect/Metric"
 import { randomUUID } from "node:crypto"
 import { Delivery } from "../../services/Delivery.ts"
 import { refuse } from "../../services/Errors.ts"
-import { type Gate, Journal } from "../../services/Journal.ts"
+import { type Forwarding, Journal } from "../../services/Journal.ts"
 import { Mode } from "../../services/Message.ts"
+import type { Caller } from "../../services/Relay.ts"
 import { isGroup } from "../addressing.ts"
-import { fitted, pageBytes } from "../fitting.ts"
+import { fitted } from "../fitting.ts"
 import { pullGate } from "../guards.ts"
 import { messageId } from "../ids.ts"
 import { pulledMessages } from "../metrics.ts"
-import { failureNotices } from "../notices.ts"
 import { post } from "../posting.ts"
-import { codexMember, world } from "../presence.ts"
+import { codexMember, world, type World } from "../presence.ts"
+import { placeOfCaller } from "../projects.ts"
 import { headerView, messageView } from "../views.ts"
-import { gateOf, type Handler, partyOf, traceableCall, visibleMessage } from "./Handler.ts"
+import { type Handler, partyOf, takerOf, visibleMessage } from "./Handler.ts"
 
 const DEFAULT_INBOX_LIMIT = 20
 
@@ -25,20 +26,34 @@ export const send: Handler<"send"> = Effect.fnUntraced(function* (caller, letter
   return isGroup(letter.to) || copies[0] === undefined ? { copies } : copies[0]
 })
 
+/** Mail in the `codex-tui` mailbox goes to the first thread that pulls, unless that is known to be in another project. */
+const adoptionBy = (current: World, caller: Caller): Forwarding | undefined => {
+  const { member } = caller
+  const shared = member.harness === "codex" && member.origin === "found" ? codexMember(current) : undefined
+  return (
+    shared && {
+      from: pullGate(shared),
+      to: ({ sender, cwd }) => {
+        const from = placeOfCaller({ member: current.roster.byKey(sender), cwd: cwd ?? undefined })
+        const isUnplaced = (member.cwd ?? caller.cwd) === undefined
+        return from === undefined || isUnplaced || from.project === placeOfCaller(caller)?.project
+          ? member.key
+          : undefined
+      },
+    }
+  )
+}
+
 export const inbox: Handler<"inbox"> = Effect.fnUntraced(function* (caller, params) {
   const { member } = caller
   const journal = yield* Journal
   const current = yield* world
-  const shared = member.harness === "codex" && member.origin === "found" ? codexMember(current) : undefined
-  const gate = (): Gate => gateOf(journal.roster, caller)
+  const taker = takerOf(journal.roster, caller, params.waitMs ?? 0)
   const mail = yield* journal.mail.pull({
-    gate,
-    adopt: shared && pullGate(shared),
-    call: traceableCall(caller),
+    ...taker,
+    adopt: adoptionBy(current, caller),
     batch: `pull-${params.requestId === undefined ? randomUUID() : messageId("pull", member.uid, params.requestId)}`,
     limit: params.limit ?? DEFAULT_INBOX_LIMIT,
-    maxBytes: pageBytes(caller),
-    waitMs: params.waitMs ?? 0,
   })
   yield* Metric.update(pulledMessages, mail.length)
   const messages = fitted(
@@ -46,23 +61,18 @@ export const inbox: Handler<"inbox"> = Effect.fnUntraced(function* (caller, para
     mail.map((message) => messageView(current, message)),
   )
   if (member.harness === "external" || mail.length === 0) return { messages }
-  const left = yield* Effect.forEach(Mode.literals, (mode) => journal.mail.waiting(gate(), mode, 1))
+  const left = yield* Effect.forEach(Mode.literals, (mode) => journal.mail.waiting(taker.gate(), mode, 1))
   return { messages, more: left.flat().length > 0 || undefined }
 })
 
 export const discard: Handler<"discard"> = Effect.fnUntraced(function* (caller, { ids, reason }) {
   const journal = yield* Journal
-  const { now } = yield* world
   yield* Effect.forEach(ids ?? [], (id) => visibleMessage(caller, id), { discard: true })
   const by = caller.member
-  const notices = failureNotices(now, (message) =>
-    message.kind === "task" && message.sender !== by.key
-      ? `The task was discarded by ${by.id} before it was delivered.${reason ? ` Reason: ${reason}` : ""}`
-      : undefined,
-  )
+  const tell = `The task was discarded by ${by.id} before it was delivered.${reason ? ` Reason: ${reason}` : ""}`
   const discarded = yield* journal.mail.settle(
     { from: "queued", ids: ids?.map((id) => id.trim()), party: partyOf(caller) },
-    { state: "discarded", by: by.id, reason, notices },
+    { state: "discarded", by: by.id, reason, tell, tellOnlyTasks: true },
   )
   return { discarded }
 })
@@ -70,26 +80,29 @@ export const discard: Handler<"discard"> = Effect.fnUntraced(function* (caller, 
 export const drain: Handler<"drain"> = Effect.fnUntraced(function* (caller) {
   const journal = yield* Journal
   const delivery = yield* Delivery
+  // A worker whose turns were failing is tried again once its obstacle is gone, whichever host delivers to it.
+  yield* journal.edit(({ members }) =>
+    Effect.succeed(
+      members.flatMap(({ key, failures, obstacle }) =>
+        failures > 0 && obstacle !== null ? { key, set: { obstacle: null } } : [],
+      ),
+    ),
+  )
   yield* delivery.drain
   return { counts: yield* journal.mail.counts(partyOf(caller)) }
 })
 
 export const resolve: Handler<"resolve"> = Effect.fnUntraced(function* (caller, { ids, state, reason }) {
   const journal = yield* Journal
-  const { now } = yield* world
   const mail = yield* Effect.forEach(ids, (id) => visibleMessage(caller, id))
   const settled = mail.find((message) => message.state !== "uncertain")
   if (settled !== undefined) {
     return yield* refuse("conflict", `${settled.id} is ${settled.state}. Only uncertain mail can be resolved.`)
   }
-  const notices = failureNotices(now, ({ kind }) =>
-    kind === "task" && state !== "queued"
-      ? `The task's delivery was cut and the operator marked it ${state}, so no answer will come by itself.`
-      : undefined,
-  )
+  const tell = `The task's delivery was cut and the operator marked it ${state}, so no answer will come by itself.`
   const resolved = yield* journal.mail.settle(
     { from: "uncertain", ids: mail.map(({ id }) => id) },
-    { state, by: caller.member.id, reason, notices },
+    { state, by: caller.member.id, reason, tell, tellOnlyTasks: true },
   )
   return { resolved }
 })

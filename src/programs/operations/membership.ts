@@ -4,9 +4,11 @@ import { Journal } from "../../services/Journal.ts"
 import type { MemberRecord } from "../../services/Member.ts"
 import type { Result } from "../../services/Operations.ts"
 import type { Caller } from "../../services/Relay.ts"
-import { findMember, fold } from "../addressing.ts"
+import { candidates, findMember } from "../addressing.ts"
 import { bind, REVOKED } from "../bindings.ts"
 import { digest } from "../ids.ts"
+import { fold } from "../names.ts"
+import { withNamesakes } from "../ownThreads.ts"
 import { world } from "../presence.ts"
 import { memberView } from "../views.ts"
 import type { Handler, Program } from "./Handler.ts"
@@ -34,7 +36,7 @@ export const namedMember = Effect.fnUntraced(function* (caller: Caller, address:
   const { roster, refresh } = yield* Journal
   // Another host may have added it a moment ago.
   if (roster.byId(fold(address)) === undefined) yield* refresh
-  return roster.byId(fold(address)) ?? (yield* findMember(yield* world, caller.member, address))
+  return roster.byId(fold(address)) ?? (yield* findMember(yield* world, caller, address))
 })
 
 export const addMember: Handler<"addMember"> = Effect.fnUntraced(function* (caller, { id, token }) {
@@ -56,7 +58,12 @@ export const addMember: Handler<"addMember"> = Effect.fnUntraced(function* (call
 })
 
 export const revoke: Handler<"revoke"> = Effect.fnUntraced(function* (caller, params) {
-  return yield* changeMember(caller, yield* namedMember(caller, params.member), ({ id, origin }) =>
+  const member = yield* namedMember(caller, params.member)
+  if (![fold(member.id), member.alias].includes(fold(params.member))) {
+    const message = `A revocation cannot be undone, so it takes a whole id or alias, and ${JSON.stringify(params.member)} is none.`
+    return yield* refuse("unknown_recipient", message, candidates([member]))
+  }
+  return yield* changeMember(caller, member, ({ id, origin }) =>
     origin === "config" || origin === "operator"
       ? { gone: REVOKED }
       : refuse("invalid_input", `${id} has no token to revoke. To keep mail from it, set its policy to refuse.`),
@@ -72,5 +79,10 @@ export const alias: Handler<"alias"> = Effect.fnUntraced(function* (caller, para
 })
 
 export const policy: Handler<"policy"> = Effect.fnUntraced(function* (caller, params) {
-  return yield* changeMember(caller, yield* namedMember(caller, params.member), () => ({ policy: params.policy }))
+  const journal = yield* Journal
+  const member = yield* namedMember(caller, params.member)
+  yield* journal.edit((roster) =>
+    Effect.succeed(withNamesakes(roster, member).map(({ key }) => ({ key, set: { policy: params.policy } }))),
+  )
+  return { member: memberView(yield* world, journal.roster.byKey(member.key), caller.member) }
 })

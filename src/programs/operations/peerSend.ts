@@ -1,5 +1,5 @@
 import * as Effect from "effect/Effect"
-import { findMember } from "../addressing.ts"
+import { findMember, needsPreparing, prepareAddress } from "../addressing.ts"
 import { postOne } from "../posting.ts"
 import { presenceOf, world } from "../presence.ts"
 import { headerView, memberView } from "../views.ts"
@@ -7,7 +7,8 @@ import type { Handler } from "./Handler.ts"
 
 export const peerSend: Handler<"peerSend"> = Effect.fnUntraced(function* (caller, params) {
   const current = yield* world
-  const target = yield* findMember(current, caller.member, params.to)
+  if (needsPreparing(current, params.to)) yield* prepareAddress(current, caller, params.to)
+  const target = yield* findMember(current, caller, params.to)
   const presence = presenceOf(current, target)
   const automatic = presence === "running" ? "steer" : "followup"
   const mode = params.mode === undefined || params.mode === "auto" ? automatic : params.mode

@@ -1,5 +1,6 @@
 import * as Effect from "effect/Effect"
 import { Journal } from "../../services/Journal.ts"
+import { OPERATOR } from "../../services/Member.ts"
 import { fittedOne } from "../fitting.ts"
 import { healthOf } from "../health.ts"
 import { world } from "../presence.ts"
@@ -11,5 +12,13 @@ export const status: Handler<"status"> = Effect.fnUntraced(function* (caller, { 
   const current = yield* world
   if (id !== undefined)
     return { message: fittedOne(caller.member, messageView(current, yield* visibleMessage(caller, id)), offset) }
-  return { self: caller.member.id, counts: yield* journal.mail.counts(partyOf(caller)), ...healthOf(current) }
+  const operator = current.roster.byId(OPERATOR)
+  return {
+    self: caller.member.id,
+    counts: yield* journal.mail.counts(partyOf(caller)),
+    openTasks: yield* journal.tasks.countOpen(partyOf(caller)),
+    pendingApprovals: yield* journal.approvals.countPending,
+    operatorUnread: operator === undefined ? 0 : yield* journal.mail.unread(operator.key),
+    ...healthOf(current),
+  }
 })

@@ -1,80 +1,137 @@
 import * as Effect from "effect/Effect"
 import { randomUUID } from "node:crypto"
 import { refuse } from "../../services/Errors.ts"
-import { Journal, type Notices } from "../../services/Journal.ts"
-import { CANCELLED, type MessageRecord, type Posted } from "../../services/Message.ts"
+import { Journal, type TaskEntry, type Wait } from "../../services/Journal.ts"
 import { DEFAULT_WAIT_MS, type Result } from "../../services/Operations.ts"
-import { fittedOne, pageBytes } from "../fitting.ts"
+import type { Caller } from "../../services/Relay.ts"
+import { isOpen, openStates, type TaskRecord, TaskState } from "../../services/Task.ts"
+import { pageBytes } from "../fitting.ts"
 import { holdOf } from "../guards.ts"
-import { cancellationOf } from "../notices.ts"
 import { postOne } from "../posting.ts"
-import { unreachableBecause, world, type World } from "../presence.ts"
-import { headerView } from "../views.ts"
-import { gateOf, type Handler, isOperator, traceableCall, visibleMessage } from "./Handler.ts"
+import { unreachableBecause, world } from "../presence.ts"
+import { taskViews } from "../tasks/taskView.ts"
+import { gateOf, type Handler, isOperator, partyOf, type Program, takerOf, visibleMessage } from "./Handler.ts"
 
+const DEFAULT_LIMIT = 50
+const MAX_AWAITED = 1000
 /** Lets the wait's last look at the journal come before the outcome is free to be mailed. */
 const WAIT_MARGIN_MS = 2000
-const HOLD_RECHECK_MS = 1000
 const LATER = "The answer will arrive as a message; do not ask again."
 
-const resultOf = (id: string, { kind, body }: MessageRecord): Result<"ask"> =>
-  kind === "failed" ? { id, outcome: "failed", reason: body } : { id, outcome: "answered", answer: body }
+/** However the call ends, an outcome that it did not hand over then goes to the asker as mail. */
+const newWait = Effect.fnUntraced(function* (timeoutMs: number, needsAll: boolean) {
+  if (timeoutMs === 0) return undefined
+  const { tasks } = yield* Journal
+  const { host, now } = yield* world
+  const wait: Wait = { id: randomUUID(), host: host.id, until: now + timeoutMs + WAIT_MARGIN_MS, needsAll }
+  yield* Effect.addFinalizer(() => Effect.ignore(tasks.endWait(wait.id)))
+  return wait
+})
 
-/** What to say when the call itself took no outcome. */
-const resultWithout = (current: World, task: Posted, outcome: MessageRecord | undefined): Result<"ask"> => {
-  const { id } = task
-  if (task.outcome === CANCELLED) return { id, outcome: "failed", reason: "The task was cancelled." }
-  // A retry, after the caller has read the outcome in its inbox.
-  if (outcome?.deliveredBy === "pull") return { ...resultOf(id, outcome), alreadyRead: true }
-  if (outcome?.deliveredBy === "push")
-    return { id, outcome: "pending", reason: `The answer has arrived as the message ${outcome.id}.` }
-  if (outcome?.state === "discarded")
-    return { id, outcome: "failed", reason: `The answer, ${outcome.id}, was discarded by ${outcome.settledBy}.` }
-  const why = headerView(current, outcome ?? task).waitingFor ?? "The recipient has the task, and has not answered yet."
-  return { id, outcome: "pending", reason: `${why} ${LATER}` }
-}
+const hasEnded = ({ task }: TaskEntry): boolean => !isOpen(task)
+
+/** Gives the tasks once `isDone` holds, or one has a question for the caller, or the time is up. */
+const collect = Effect.fnUntraced(function* (
+  caller: Caller,
+  request: { readonly ids: ReadonlyArray<string>; readonly isOfOthers: boolean; readonly timeoutMs: number },
+  isDone: (entries: ReadonlyArray<TaskEntry>) => boolean,
+): Effect.fn.Return<Result<"wait">, Effect.Error<Program<never>>, Effect.Services<Program<never>>> {
+  const { tasks, roster } = yield* Journal
+  const asksCaller = ({ task }: TaskEntry): boolean => task.question !== null && task.asker === caller.member.key
+  const look = (waitMs: number, isReady: typeof isDone) =>
+    tasks.collect({ ...request, ...takerOf(roster, caller, waitMs), isReady })
+  const page =
+    (request.timeoutMs > 0
+      ? yield* look(request.timeoutMs, (entries) => isDone(entries) || entries.some(asksCaller))
+      : undefined) ?? (yield* look(0, () => true))
+  return {
+    tasks: taskViews(yield* world, caller, gateOf(roster, caller).trust, page?.entries ?? [], true),
+    more: page?.more || undefined,
+  }
+})
 
 export const ask: Handler<"ask"> = Effect.fnUntraced(function* (caller, { timeoutMs = DEFAULT_WAIT_MS, ...letter }) {
-  const journal = yield* Journal
   const current = yield* world
-  const wait = { id: randomUUID(), host: current.host.id, until: current.now + timeoutMs + WAIT_MARGIN_MS }
-  // However the call ends, an outcome that it did not hand over then goes to the asker as mail.
-  yield* Effect.addFinalizer(() => Effect.ignore(journal.tasks.endWait(wait.id)))
-  const task = yield* postOne(caller, { ...letter, kind: "task" }, timeoutMs > 0 ? wait : undefined)
-
-  const request = {
-    gate: () => gateOf(journal.roster, caller),
-    answering: task.id,
-    batch: `ask-${task.id}`,
-    call: traceableCall(caller),
-    limit: 1,
-    maxBytes: pageBytes(caller),
-  }
-  const isAway = task.state === "queued" && unreachableBecause(current, current.roster.byKey(task.recipient))
-  const deadline = isAway ? current.now : current.now + timeoutMs
-  let latest: Posted = task
-  for (let waitMs = Infinity; waitMs > 0;) {
-    // While the task is queued a guard can still come to hold it, as when loading the worker shows its access.
-    const isQueued = latest.state === "queued"
-    const isOver = latest.outcome !== null || (isQueued && holdOf(yield* world, latest))
-    waitMs = isOver ? 0 : Math.max(0, Math.min(deadline - journal.now(), isQueued ? HOLD_RECHECK_MS : Infinity))
-    const [answer] = yield* journal.mail.pull({ ...request, waitMs })
-    if (answer !== undefined) return resultOf(task.id, fittedOne(caller.member, answer))
-    latest = yield* visibleMessage(caller, task.id)
-  }
-  const [outcome] = yield* journal.mail.get([latest.outcome ?? ""])
-  return resultWithout(yield* world, latest, outcome && fittedOne(caller.member, outcome))
+  const sent = yield* postOne(caller, { ...letter, kind: "task" }, { wait: yield* newWait(timeoutMs, true) })
+  const isAway = sent.state === "queued" && unreachableBecause(current, current.roster.byKey(sent.recipient))
+  // While the task is queued a guard can still come to hold it, as when loading the worker shows its access.
+  const isHeld = ({ message }: TaskEntry): boolean => message.state === "queued" && !!holdOf(current, message)
+  const {
+    tasks: [task],
+  } = yield* collect(caller, { ids: [sent.id], isOfOthers: false, timeoutMs: isAway ? 0 : timeoutMs }, (entries) =>
+    entries.every((entry) => hasEnded(entry) || isHeld(entry)),
+  )
+  if (task === undefined) return yield* refuse("not_found", `The task ${sent.id} has been pruned. Ask again.`)
+  const { id, state, to, cwd, answer, alreadyRead, progress, question } = task
+  const outcome = isOpen(task) ? "pending" : state === "answered" ? "answered" : "failed"
+  const reason = outcome === "pending" && question === undefined ? `${task.reason} ${LATER}` : task.reason
+  return { id, outcome, state, to, cwd, answer, alreadyRead, reason, progress, question }
 })
+
+/** The tasks with these ids, all of which the caller gave. The operator may name any. */
+const givenTasks = Effect.fnUntraced(function* (caller: Caller, ids: ReadonlyArray<string>, advice: string) {
+  const found = yield* (yield* Journal).tasks.get(ids)
+  const byId = new Map(found.map((task) => [task.id, task]))
+  for (const id of ids) {
+    const task = byId.get(id)
+    if (task !== undefined && (task.asker === caller.member.key || isOperator(caller))) continue
+    yield* visibleMessage(caller, id)
+    return yield* task === undefined
+      ? refuse("invalid_input", `${id} is not a task. Give the id of a task; a queued message is dropped with discard.`)
+      : refuse("forbidden", `You did not give the task ${id}. ${advice}`)
+  }
+  return found
+})
+
+export const wait: Handler<"wait"> = Effect.fnUntraced(function* (caller, params) {
+  const { tasks } = yield* Journal
+  const { until = "all", timeoutMs = DEFAULT_WAIT_MS } = params
+  const { key } = caller.member
+  const named =
+    params.ids &&
+    (yield* givenTasks(
+      caller,
+      params.ids.map((id) => id.trim()),
+      "Only its sender can wait for it.",
+    ))
+  const ids = named?.map(({ id }) => id) ?? (yield* tasks.awaitedBy(key, MAX_AWAITED))
+  if (ids.length === 0) return { tasks: [] }
+  const waiting = yield* newWait(timeoutMs, until === "all" || ids.length === 1)
+  if (waiting !== undefined) yield* tasks.beginWait(key, ids, waiting)
+  return yield* collect(
+    caller,
+    { ids, timeoutMs, isOfOthers: named?.some(({ asker }) => asker !== key) ?? false },
+    (entries) => (until === "all" ? entries.every(hasEnded) : entries.some(hasEnded)),
+  )
+})
+
+export const tasks: Handler<"tasks"> = Effect.fnUntraced(function* (caller, { state = "open", limit = DEFAULT_LIMIT }) {
+  const journal = yield* Journal
+  const states = state === "open" ? openStates : state === "all" ? TaskState.literals : [state]
+  const party = partyOf(caller)
+  const { entries, more } = yield* journal.tasks.list({ party, states, limit, maxBytes: pageBytes(caller) })
+  const { trust } = gateOf(journal.roster, caller)
+  // A task that awaits consent does not exist yet for its worker.
+  const visible = entries.filter(
+    ({ message }) => message.recipient !== party || message.state === "accepted" || message.trust >= trust,
+  )
+  return { tasks: taskViews(yield* world, caller, trust, visible, false), more: more || undefined }
+})
+
+const resultOfCancelling = (before: TaskRecord, isFollowed: boolean): Result<"cancel">["result"] => {
+  if (!isOpen(before)) return "finished"
+  if (before.stage === "queued") return "discarded"
+  const wasPulled = before.memory.pulls.some(({ input }) => input.role === "task" && input.owner === before.id)
+  return before.stage === "turn" && isFollowed && !wasPulled ? "interrupted" : "withdrawn"
+}
 
 export const cancel: Handler<"cancel"> = Effect.fnUntraced(function* (caller, params) {
   const journal = yield* Journal
-  const { now } = yield* world
-  const { id, kind, sender } = yield* visibleMessage(caller, params.id)
-  if (kind !== "task")
-    return yield* refuse("invalid_input", `${id} is not a task. To drop a queued message, use discard.`)
-  if (sender !== caller.member.key && !isOperator(caller)) {
-    return yield* refuse("forbidden", "Only its sender can cancel a task. To turn it down, reply with kind failed.")
-  }
-  const tellWorker: Notices = (tasks) => tasks.map((task) => cancellationOf(task, "quiet", now))
-  return { id, result: yield* journal.tasks.cancel(id, caller.member.id, tellWorker) }
+  const id = params.id.trim()
+  const [task] = yield* givenTasks(caller, [id], "To turn it down, reply with kind failed.")
+  const isFollowed =
+    task !== undefined && journal.roster.has(task.worker) && journal.roster.byKey(task.worker).delivery === "push"
+  const by = task?.asker === caller.member.key ? "asker" : "operator"
+  const before = yield* journal.tasks.apply(id, { _tag: "Cancelled", by, isFollowed })
+  return { id, result: before === undefined ? "finished" : resultOfCancelling(before, isFollowed) }
 })

@@ -1,5 +1,6 @@
 import type { Readable } from "node:stream"
 import type { Access } from "../../../services/Member.ts"
+import { asJobOwner } from "../../background.ts"
 import type { Agent, DshContext, Session, ToolExecution } from "../../dsh.ts"
 import { servicesOf } from "../hostModules.ts"
 
@@ -71,7 +72,7 @@ export interface Services {
     /** DSH 0.2, which also names an owner by its id. */
     readonly events?: object
     start(spec: { kind: string; label: string; owner: Owner; run: RunJob }): string
-    list(caller: Owner): ReadonlyArray<{ id: string; status: string; ownerSession?: string; owner?: string }>
+    list(caller: Owner): ReadonlyArray<{ id: string }>
     wait(id: string, timeoutMs: number, caller: Owner, signal: AbortSignal): Promise<unknown>
     kill(id: string, caller: Owner): unknown
   }
@@ -95,11 +96,9 @@ export interface Job {
   kill(): void
 }
 
-const asOwner = (jobs: Services["jobs"], agent: Agent): Owner => (jobs.events === undefined ? agent : agent.id)
-
 export function startJob(ctx: DshContext, agent: Agent, label: string, run: RunJob): Job {
   const jobs = required(ctx, "jobs")
-  const owner = asOwner(jobs, agent)
+  const owner = asJobOwner(jobs, agent)
   const id = jobs.start({ kind: "exec", label, owner, run })
   return {
     wait: (timeoutMs, signal) => jobs.wait(id, timeoutMs, owner, signal).then(() => {}),
@@ -108,14 +107,6 @@ export function startJob(ctx: DshContext, agent: Agent, label: string, run: RunJ
       if (jobs.list(owner).some((job) => job.id === id)) jobs.kill(id, owner)
     },
   }
-}
-
-/** The ids of an agent's own running jobs. */
-export function runningJobs(ctx: DshContext, agent: Agent): Array<string> {
-  const jobs = service(ctx, "jobs")
-  return (jobs?.list(asOwner(jobs, agent)) ?? [])
-    .filter((job) => job.status === "running" && (job.ownerSession ?? job.owner) === agent.id)
-    .map((job) => job.id)
 }
 
 /** An event of our own, in memory only: a preset's row stays mounted when the bundle's row unloads. */

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises"
 import { messageOf } from "../../../services/Errors.ts"
+import { jobsOf, pursuedGoal } from "../../background.ts"
 import type { Agent, DshContext } from "../../dsh.ts"
-import { runningJobs } from "../exec/host.ts"
 import { parentOf, workingChildren } from "../../family.ts"
-import { goalContext, isPursuingGoal } from "./host.ts"
+import { promptContext } from "./host.ts"
 import { isWaitingCall } from "./waiting.ts"
 
 const CAP_VARIABLE = "AGENT_RELAY_GOAL_HOLD_SECONDS"
@@ -15,6 +15,7 @@ const PROMPT =
   "Waiting for your own command is not idleness, and no reason to call a goal blocked or complete. While one runs, " +
   "do other useful work, poll it with write_stdin and a long yield_time_ms, or end your reply: you are told when it " +
   "exits, and the next goal round is held back meanwhile, as it is for a subagent. Do not sleep, or start it again. " +
+  "A task that another agent relayed stays open while you wait, and the last reply that you give for it is its whole answer. " +
   "Stop servers and watchers that you no longer need, since they hold rounds back too. If you are a subagent, your " +
   "commands cannot outlive you: poll a long one until it exits, and stop the rest before your last reply, which they delay."
 
@@ -33,11 +34,14 @@ export function holdGoalRounds(ctx: DshContext): void {
   const cap = capMs()
   const hasWorked = new WeakSet<Agent>()
   const outlastedCap = new WeakMap<Agent, ReadonlyArray<string>>()
+  /** Another agent waits for the end of such a turn, where a person would have read its text already. */
+  const inRelayedTurn = new Set<string>()
   let isUnloaded = false
 
   function awaitedBy(agent: Agent): Array<string> {
-    if (isPursuingGoal(ctx, agent)) return [...runningJobs(ctx, agent), ...workingChildren(ctx, agent)]
-    return parentOf(agent) === undefined ? [] : runningJobs(ctx, agent)
+    const jobs = jobsOf(ctx, agent).flatMap(({ id, isRunning }) => (isRunning ? id : []))
+    if (pursuedGoal(ctx, agent)) return inRelayedTurn.has(agent.id) ? [] : [...jobs, ...workingChildren(ctx, agent)]
+    return parentOf(agent) === undefined ? [] : jobs
   }
 
   async function hold(agent: Agent, signal: AbortSignal): Promise<void> {
@@ -55,16 +59,21 @@ export function holdGoalRounds(ctx: DshContext): void {
   }
 
   ctx.effect(() => () => void (isUnloaded = true))
+  ctx.on("session/event", ({ header }, event) => {
+    if (event.type === "user/message" && event.data.source.senderSessionId?.startsWith("relay:"))
+      inRelayedTurn.add(header.id)
+    if (event.type === "turn/end") inRelayedTurn.delete(header.id)
+  })
   ctx.on("tools/execute", ({ agent, name, arguments: args }, next) => {
     if (agent && !isWaitingCall(name, args)) hasWorked.add(agent)
     return next()
   })
-  goalContext(ctx).on("agent/turn-stopping", ({ agent, signal }) =>
+  ctx.on("agent/turn-stopping", ({ agent, signal }) =>
     hold(agent, signal).catch((error) =>
       console.warn(`codex-mode: a waiting turn was not held open: ${messageOf(error)}`),
     ),
   )
   ctx.inject(["systemPrompt"], (scoped) => {
-    goalContext(scoped).get("systemPrompt")?.section({ name: "codex:waiting", order: 107, text: PROMPT })
+    promptContext(scoped).get("systemPrompt")?.section({ name: "codex:waiting", order: 107, text: PROMPT })
   })
 }
