@@ -134,7 +134,7 @@ export const operations = {
   },
   members: {
     tool: "relay_members",
-    description: "List the agents that you can message, the active ones first.",
+    description: "List the agents that you can message, first those of your project and the active ones.",
     readOnly: true,
     input: Schema.Struct({ query: Query, limit: key(between(1, 10_000)) }),
     output: Schema.Struct({ members: Schema.Array(Member), more: Schema.optional(Schema.Boolean) }),

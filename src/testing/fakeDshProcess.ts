@@ -28,6 +28,8 @@ export interface DshProcess {
   readonly load: (id: string) => FakeAgent | undefined
   readonly unload: (id: string) => void
   readonly archive: (id: string) => void
+  /** Asks for approval of a tool call, as DSH does. `inWindow` is the answer in the session's own window. */
+  readonly requestApproval: (id: string, reason: string, inWindow: () => Promise<string>) => Promise<string>
   /** SIGKILL: what was not flushed is lost. */
   readonly kill: () => void
   /** SIGTERM: pending input is discarded, exactly as if the user had removed it. */
@@ -150,6 +152,11 @@ export const startProcess = Effect.fnUntraced(function* (
     tools,
     load,
     kill,
+    requestApproval: (id, reason, inWindow) => {
+      const agent = agents.get(id)
+      const [listener] = listenersOf("approval/request")
+      return agent && listener ? listener({ agent, toolName: "bash", reason }, inWindow) : inWindow()
+    },
     unload: (id) => {
       const agent = agents.get(id)
       agent?.cancel()

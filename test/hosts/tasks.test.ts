@@ -211,17 +211,15 @@ it("runs a task and a steer that come during the person's !command", async () =>
   await sleep(200)
   command.open()
   expect((await dsh.outcomeOf(task.id)).answer).toBe("It ran.")
-  expect(script.requests.find(({ nativeId }) => nativeId === worker.nativeId).text).toContain("By the way")
+  expect(codex.model.requests.at(-1).userTexts.join()).toContain("By the way")
 })
 
 it("answers with the plan that Codex shows in plan mode", async () => {
   const { script, dsh, codex } = team
   const worker = await workers.Codex("Planner")
-  await codex
-    .user()
-    .runTurn(worker.nativeId, "Plan from now on", {
-      collaborationMode: { mode: "plan", settings: { model: "scripted" } },
-    })
+  await codex.user().runTurn(worker.nativeId, "Plan from now on", {
+    collaborationMode: { mode: "plan", settings: { model: "scripted" } },
+  })
   const body = script.plan({ text: "Here it is.\n<proposed_plan>\n1. Test it.\n</proposed_plan>" })
   expect((await dsh.alice("ask", { to: worker.id, body })).answer).toMatch(/^(?=[^]*Here it is)(?=[^]*1\. Test it)/)
 })

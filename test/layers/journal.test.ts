@@ -22,16 +22,6 @@ describe("the journal file", () => {
     expect(readFileSync(file).equals(before)).toBe(true)
   })
 
-  it("opens whole when it has format 1", async () => {
-    const relay = await serve()
-    await relay.send("bob", "hello")
-    await relay.stop()
-    const database = new DatabaseSync(join(relay.home, "journal.sqlite"))
-    database.exec("ALTER TABLE members DROP COLUMN woken; DELETE FROM migrations WHERE migration_id > 1")
-    database.close()
-    expect((await (await serve({ home: relay.home })).bob("inbox")).messages).toMatchObject([{ body: "hello" }])
-  })
-
   it("leaves an old journal.jsonl alone, and says that its mail was not carried over", async () => {
     const home = scratchDir()
     writeFileSync(join(home, "journal.jsonl"), "old\n")

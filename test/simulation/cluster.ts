@@ -16,7 +16,7 @@ import { CodexTransport } from "../../src/services/CodexTransport.ts"
 import { JournalError } from "../../src/services/Errors.ts"
 import { Unreachable } from "../../src/services/Harness.ts"
 import { Processes } from "../../src/services/Host.ts"
-import { Relay } from "../../src/services/Relay.ts"
+import { type AppMember, Relay } from "../../src/services/Relay.ts"
 import { FakeCodex } from "../../src/testing/FakeCodex.ts"
 import { type DshProcess, type SessionStore, startProcess } from "../../src/testing/fakeDshProcess.ts"
 import type { ModelRequest } from "../../src/testing/Script.ts"
@@ -41,6 +41,8 @@ const storageFailure = () =>
 export const makeCluster = Effect.fnUntraced(function* (
   random: Random,
   reply: (request: ModelRequest) => Effect.Effect<string, string>,
+  /** Every host offers to run this app. */
+  appOn: (host: SimulatedHost) => AppMember,
 ) {
   const scope = yield* Effect.scope
   const fork = Effect.runForkWith(yield* Effect.context())
@@ -213,8 +215,11 @@ export const makeCluster = Effect.fnUntraced(function* (
       )
       relayScope = Scope.forkUnsafe(process)
       const built = yield* Effect.exit(Layer.buildWithScope(layer, relayScope))
-      if (Exit.isSuccess(built)) host.relay = Context.get(built.value, Relay)
-      else host.end("kill")
+      if (Exit.isFailure(built)) return host.end("kill")
+      const relay = Context.get(built.value, Relay)
+      const joined = yield* Effect.exit(Scope.provide(relay.join(appOn(host)), relayScope))
+      if (Exit.isFailure(joined)) return host.end("kill")
+      host.relay = relay
     })
     const boot = Effect.gen(function* () {
       const options = { reply, pause: Effect.andThen(pause, boundary), version: random.pick(["0.1", "0.2"] as const) }

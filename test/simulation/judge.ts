@@ -1,3 +1,5 @@
+import type { Message } from "../../src/index.ts"
+
 export interface Sent {
   id: string
   to: string
@@ -5,6 +7,9 @@ export interface Sent {
   kind: string
   /** An ask returned its outcome, which then must not come as mail too. */
   answeredInCall?: boolean
+  /** It is rightly not among the mail that was pushed: it was pulled, or dropped for a known cause. */
+  isElsewhere?: boolean
+  wasCancelledByAsker?: boolean
 }
 
 /** Triggers that note, inside the claim's own transaction, what no history can show. */
@@ -17,24 +22,31 @@ export const witnesses = [
   END`,
 ]
 
+/** A stall notice is `progress`, and a result that came after the outcome is quiet. */
+export const isOutcomeOf = (id: string, { replyTo, kind, mode }: Pick<Message, "replyTo" | "kind" | "mode">) =>
+  replyTo === id && kind !== "progress" && mode !== "quiet"
+
 /** The ways in which the promise was broken. `received` has each recipient's message ids, in its own order. */
 export function judge(
   sent: Sent[],
   received: Map<string, (string | undefined)[]>,
-  replies: { replyTo?: string | undefined; kind: string }[],
+  replies: Pick<Message, "replyTo" | "kind" | "mode">[],
   witnessed: readonly { what: string; id: string }[],
 ): string[] {
   const problems = witnessed
     .filter(({ what }) => what === "usurped")
     .map(({ id }) => `usurped: a host without the lock claimed mail for ${id}`)
-  for (const { id, to, kind, answeredInCall } of sent) {
+  for (const { id, to, kind, answeredInCall, isElsewhere, wasCancelledByAsker } of sent) {
     const copies = received.get(to)?.filter((other) => other === id).length
-    if (copies !== 1) problems.push(`${copies ? "doubled" : "lost"}: ${id} to ${to}`)
-    const outcomes = replies.filter(({ replyTo }) => replyTo === id).length + (answeredInCall ? 1 : 0)
-    if (kind === "task" && outcomes !== 1) problems.push(`outcomes: the task ${id} has ${outcomes}`)
+    if (copies !== 1 && !(isElsewhere && copies === 0)) problems.push(`${copies ? "doubled" : "lost"}: ${id} to ${to}`)
+    const outcomes = replies.filter((reply) => isOutcomeOf(id, reply)).length + (answeredInCall ? 1 : 0)
+    if (kind === "task" && !wasCancelledByAsker && outcomes !== 1)
+      problems.push(`outcomes: the task ${id} has ${outcomes}`)
   }
   // Steers may pass anything, and uncertain mail may be passed.
-  const ordered = sent.filter(({ id, mode }) => mode === "followup" && !witnessed.some((row) => row.id === id))
+  const ordered = sent.filter(
+    ({ id, mode, isElsewhere }) => mode === "followup" && !isElsewhere && !witnessed.some((row) => row.id === id),
+  )
   for (const [to, ids] of received) {
     const expected = ordered.filter((message) => message.to === to).map(({ id }) => id)
     const actual = [...new Set(ids)].filter((id) => id !== undefined && expected.includes(id))

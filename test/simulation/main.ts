@@ -1,25 +1,29 @@
-// Usage: npm run simulate -- [--schedules N] [--seed FIRST]. It stops at the first schedule that breaks the promise.
+// Usage: npm run simulate -- [--schedules N] [--seed FIRST] [--all]. Without --all it stops at the first that breaks the promise.
 import { parseArgs } from "node:util"
 import { runSchedule } from "./schedule.ts"
 
 const { values } = parseArgs({
-  options: { schedules: { type: "string", default: "1000" }, seed: { type: "string", default: "1" } },
+  options: {
+    schedules: { type: "string", default: "1000" },
+    seed: { type: "string", default: "1" },
+    all: { type: "boolean" },
+  },
 })
 const [first, count] = [Number(values.seed), Number(values.schedules)]
-const totals = { sent: 0, faults: 0 }
+const totals = { sent: 0, faults: 0, tasks: 0, answered: 0 }
 
 for (let seed = first; seed < first + count; seed++) {
-  const { sent, faults, problems } = await runSchedule(seed).catch((error) => ({
-    sent: 0,
-    faults: 0,
-    problems: [String(error.stack)],
-  }))
+  const { problems, ...counts } = await runSchedule(seed).catch((error) => ({ problems: [String(error.stack)] }))
   if (problems.length > 0) {
     console.log(`Seed ${seed} broke the promise:\n${problems.join("\n")}`)
-    process.exit(1)
+    process.exitCode = 1
+    if (!values.all) process.exit()
   }
-  totals.sent += sent
-  totals.faults += faults
+  for (const [name, value] of Object.entries(counts)) totals[name] += value
   if ((seed - first + 1) % 1000 === 0) console.error(`${seed - first + 1} of ${count}`)
 }
-console.log(`${count} schedules kept the promise: ${totals.sent} messages, ${totals.faults} injected faults.`)
+if (!process.exitCode) {
+  console.log(
+    `${count} schedules kept the promise: ${totals.sent} messages, ${totals.tasks} tasks and subtasks of which ${totals.answered} were answered, ${totals.faults} injected faults.`,
+  )
+}

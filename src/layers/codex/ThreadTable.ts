@@ -147,6 +147,10 @@ export class ThreadTable {
         return this.#tell(thread, { gone: null })
       case "thread/goal/updated":
       case "thread/goal/cleared": {
+        const running = [...thread.turns.values()].findLast(({ status }) => status === "inProgress")
+        if (running && params.goal && params.goal.createdAt !== thread.goalCreatedAt)
+          running.goalCreatedAt = params.goal.createdAt
+        thread.goalCreatedAt = params.goal?.createdAt
         const wasPursuingGoal = thread.isPursuingGoal
         thread.isPursuingGoal = params.goal?.status === "active"
         if (thread.isPursuingGoal === wasPursuingGoal) return

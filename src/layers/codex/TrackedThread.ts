@@ -24,6 +24,7 @@ export class TrackedThread {
   subscribed = false
   /** It has a goal, so one turn follows another with no pause. */
   isPursuingGoal = false
+  goalCreatedAt: number | undefined
   /** Its person has written in it since it was loaded. */
   hasPerson = false
   /** A sub-agent's thread that the relay has unsubscribed from. */

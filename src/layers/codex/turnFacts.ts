@@ -25,7 +25,9 @@ export const joinContinuations = (turns: ReadonlyArray<Turn>): Array<Turn> => {
     const last = joined.at(-1)
     const first = turn.items.find(isInput)
     const isPersons = turn.items.some(({ source }) => source === "userShell")
-    const continues = first ? first.clientId === `${last?.items.at(-1)?.clientId}${NUDGE_SUFFIX}` : last?.status === "interrupted" && !isPersons
+    const continues = first
+      ? first.clientId === `${last?.items.at(-1)?.clientId}${NUDGE_SUFFIX}`
+      : last?.status === "interrupted" && !isPersons
     if (last === undefined || !continues) joined.push(turn)
     else {
       const { status, error, completedAt, items } = turn
@@ -124,17 +126,15 @@ const subagentsOf = ({ items }: Turn): Array<Background> => {
   return [...working].map(([id, label]) => ({ id, kind: "subagent", label }))
 }
 
-const goalsOf = (
-  { startedAt, completedAt }: Turn,
-  inputs: ReadonlyArray<TurnInput>,
-  goal: Goal | undefined,
-): Array<Background> =>
-  goal &&
-  inputs[0]?._tag !== "Background" &&
-  goal.createdAt >= (startedAt ?? Infinity) &&
-  goal.createdAt <= (completedAt ?? Infinity)
-    ? [{ id: goalId(goal), kind: "goal", label: goal.objective }]
-    : []
+/** No item shows that a goal was set. Times are in whole seconds, so they only serve for a turn that was not heard. */
+const goalsOf = (turn: Turn, inputs: ReadonlyArray<TurnInput>, { goal, heard }: Surroundings): Array<Background> => {
+  if (goal === undefined || inputs[0]?._tag === "Background") return []
+  const record = heard.get(turn.id)
+  const wasSetHere = record?.whole
+    ? record.goalCreatedAt === goal.createdAt
+    : goal.createdAt >= (turn.startedAt ?? Infinity) && goal.createdAt <= (turn.completedAt ?? Infinity)
+  return wasSetHere ? [{ id: goalId(goal), kind: "goal", label: goal.objective }] : []
+}
 
 export const factsOf = (turn: Turn, surroundings: Surroundings): TurnFacts => {
   const { id, status, error, items } = turn
@@ -149,7 +149,7 @@ export const factsOf = (turn: Turn, surroundings: Surroundings): TurnFacts => {
     results: resultsOf(turn),
     droppedText: hasDroppedText(turn),
     steps: items.filter((item) => !isInput(item)).length,
-    started: [...commands, ...subagentsOf(turn), ...goalsOf(turn, inputs, surroundings.goal)].map((work) => ({
+    started: [...commands, ...subagentsOf(turn), ...goalsOf(turn, inputs, surroundings)].map((work) => ({
       ...work,
       open: true,
     })),

@@ -11,6 +11,8 @@ export interface TurnRecord {
   /** Its start was heard, and so were all the commands that it began. */
   whole: boolean
   steps: number
+  /** Names the goal that was set in it. */
+  goalCreatedAt?: number
   /** The commands that have not ended within it, by item. The history lacks a command until it ends. */
   readonly commands: Map<string, string>
 }

@@ -101,7 +101,9 @@ export const tooNew = (journal: string, format: number): SetupError =>
     message: `The journal ${journal} was written by a newer release (format ${format}; this one knows ${FORMAT}) and was left untouched. Upgrade Agent Relay, or use another journal.`,
   })
 
-export const migrate = (sql: SqlClient.SqlClient): Effect.Effect<unknown, unknown> =>
-  Migrator.make({})({ loader: Migrator.fromRecord(migrations), table: MIGRATIONS_TABLE }).pipe(
-    Effect.provideService(SqlClient.SqlClient, sql),
-  )
+/** An earlier `format` is for tests of the later migrations. */
+export const migrate = (sql: SqlClient.SqlClient, format = FORMAT): Effect.Effect<unknown, unknown> =>
+  Migrator.make({})({
+    loader: Migrator.fromRecord(Object.fromEntries(Object.entries(migrations).slice(0, format))),
+    table: MIGRATIONS_TABLE,
+  }).pipe(Effect.provideService(SqlClient.SqlClient, sql))

@@ -5,7 +5,7 @@ import type { Caller } from "../../services/Relay.ts"
 import { attachedIn } from "../lookUp.ts"
 import { isListed, matchesQuery, sharesWorkspace } from "../names.ts"
 import { attachedThreads, codexMember, isLoaded, presenceOf, world, type World } from "../presence.ts"
-import { placeOfCaller } from "../projects.ts"
+import { isInProject, placeOfCaller } from "../projects.ts"
 import { memberView } from "../views.ts"
 import type { Handler } from "./Handler.ts"
 
@@ -37,7 +37,10 @@ const listed = (current: World, caller: Caller, member: MemberRecord): Member =>
 
 export const members: Handler<"members"> = (caller, { query, limit = DEFAULT_LIMIT }) =>
   Effect.map(world, (current) => {
-    const found = list(current, limit + 1, matchesQuery(query))
+    const matches = matchesQuery(query)
+    const place = placeOfCaller(caller)
+    const inside = place ? list(current, limit + 1, (member) => isInProject(place, member) && matches(member)) : []
+    const found = [...new Set([...inside, ...list(current, limit + 1, matches)])]
     return {
       members: found.slice(0, limit).map((member) => listed(current, caller, member)),
       more: found.length > limit || undefined,
