@@ -31,7 +31,7 @@ export const Task = Schema.Struct({
   progress: Schema.optional(Schema.String),
   question: Schema.optional(Schema.Struct({ id: Schema.String, body: Schema.String })),
   answer: Schema.optional(Schema.String),
-  /** From `ask` and `wait`: the outcome had reached the caller as mail before. */
+  /** From `ask` and `wait`: the outcome or question had reached the caller as mail before. */
   alreadyRead: Schema.optional(Schema.Boolean),
 })
 export type Task = typeof Task.Type

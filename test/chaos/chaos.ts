@@ -1,6 +1,6 @@
 // Real DSH, `agent-relay serve` and a real Codex daemon share one relay home, and are killed and suspended in turn.
 import { setTimeout as sleep } from "node:timers/promises"
-import { judge } from "../simulation/judge.ts"
+import { isOutcomeOf, judge } from "../simulation/judge.ts"
 import { startPostgres } from "../support/hosts/postgres.ts"
 import { until } from "../support/hosts/wait.ts"
 import { startWire } from "../support/hosts/wire.ts"
@@ -8,7 +8,7 @@ import { seeded } from "../support/random.ts"
 import { realCodex } from "../support/realCodex.ts"
 import { realDsh } from "../support/realDsh.ts"
 import { makeScript, messagesIn } from "../support/script.ts"
-import { persistently, startTraffic } from "./traffic.ts"
+import { answerTo, persistently, startTraffic } from "./traffic.ts"
 
 export interface ChaosOptions {
   /** How many SIGKILLs and SIGTERMs. A suspension follows every fifth. */
@@ -35,7 +35,15 @@ export async function runChaos(options: ChaosOptions) {
 
 async function wreak({ kills, seed, postgres, progress }: ChaosOptions, own: Own) {
   const random = seeded(seed)
-  const script = makeScript(() => sleep(random.below(150), { text: "Done." }))
+  const bodies = new Map<string | undefined, string>()
+  // It answers the last message that it was given, as a model does, and knows a reminder.
+  const script = makeScript(({ text }) => {
+    const mail = messagesIn(text)
+    for (const { id, body } of mail) bodies.set(id, body)
+    const last = mail.at(-1)
+    const body = bodies.get(last?.kind === "reminder" ? last.replyTo : last?.id)
+    return sleep(random.below(150), { text: answerTo(body ?? "the person's request") })
+  })
   const codex = own(await realCodex({ script, usersEntry: "http" }))
   await codex.startServer()
   const server = postgres ? own(await startPostgres()) : undefined
@@ -127,7 +135,7 @@ async function wreak({ kills, seed, postgres, progress }: ChaosOptions, own: Own
   const answered = () =>
     traffic.sent.every(
       ({ id, kind, answeredInCall }) =>
-        kind !== "task" || answeredInCall || traffic.pulled.alice.some(({ replyTo }) => replyTo === id),
+        kind !== "task" || answeredInCall || traffic.pulled.alice.some((reply) => isOutcomeOf(id, reply)),
     )
   const isSettled = async () =>
     counts().then(({ queued, delivering, uncertain }) => queued + delivering + uncertain === 0 && answered())
@@ -147,6 +155,19 @@ async function wreak({ kills, seed, postgres, progress }: ChaosOptions, own: Own
         .map(({ id }) => id),
     )
   const problems = judge(traffic.sent, received, traffic.pulled.alice, [])
+  const steered = traffic.sent.filter(({ mode, kind }) => mode === "steer" && kind === "message")
+  const remarks = new Set(steered.map(({ id }) => answerTo(bodies.get(id) ?? "")))
+  let answers = 0
+  for (const [id, task] of traffic.tasks) {
+    const outcome = traffic.pulled.alice.find((reply) => isOutcomeOf(id, reply))
+    const answer = task.answer ?? (outcome?.kind === "complete" ? outcome.body : undefined)
+    if (answer === undefined) continue
+    answers++
+    // What the worker said to a remark that the asker steered into the turn follows the answer.
+    const [first, ...rest] = answer.split("\n\n")
+    if (first !== answerTo(task.body) || !rest.every((text) => remarks.has(text)))
+      problems.push(`wrong answer: ${task.body} got ${JSON.stringify(answer)}`)
+  }
   const count = (verdict: string) => problems.filter((problem) => problem.startsWith(verdict)).length
 
   return {
@@ -154,12 +175,14 @@ async function wreak({ kills, seed, postgres, progress }: ChaosOptions, own: Own
     recoveryMs,
     problems: problems.filter((problem) => !problem.startsWith("out of order")),
     messages: traffic.sent.length,
-    tasks: traffic.sent.filter(({ kind }) => kind === "task").length,
+    tasks: traffic.tasks.size,
+    answers,
     verdict: {
       lost: count("lost"),
       doubled: count("doubled"),
       uncertain: (await counts()).uncertain,
       withoutOneOutcome: count("outcomes"),
+      wrongAnswers: count("wrong answer"),
     },
   }
 }

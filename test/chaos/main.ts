@@ -17,7 +17,7 @@ const result = await runChaos({
 })
 
 console.log(
-  `${values.kills} kills and ${result.suspensions} suspensions, under ${result.messages} messages (${result.tasks} tasks and asks)`,
+  `${values.kills} kills and ${result.suspensions} suspensions, under ${result.messages} messages (${result.tasks} tasks and asks, ${result.answers} of them answered)`,
 )
 console.table(result.verdict)
 console.table(

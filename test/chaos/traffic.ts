@@ -16,10 +16,15 @@ export const persistently = <A>(call: () => Promise<A>): Promise<A> =>
     CALL_PATIENCE_MS,
   )
 
+/** Every message has an answer of its own, so that no task's can pass for another's. */
+export const answerTo = (body: string) => `Done with ${body}.`
+
 /** Steady mail from alice to each recipient, while alice and bob keep reading their inboxes. */
 export function startTraffic(relay: Callers, recipients: string[], random: Random, label = "run") {
   const sent: Sent[] = []
   const pulled = { alice: [] as Message[], bob: [] as Message[] }
+  /** The body of each task, and the answer if its ask returned one. */
+  const tasks = new Map<string, { body: string; answer?: string }>()
   const asks: Promise<unknown>[] = []
   let sending = true
   let reading = true
@@ -32,9 +37,10 @@ export function startTraffic(relay: Callers, recipients: string[], random: Rando
       if (kind === "task" && random.chance(0.5)) {
         const asking = persistently(() => relay.alice("ask", { to, body, timeoutMs: 1500, requestId: body }))
         asks.push(
-          asking.then(({ id, outcome, alreadyRead }) =>
-            sent.push({ id, to, mode: "ask", kind, answeredInCall: outcome !== "pending" && !alreadyRead }),
-          ),
+          asking.then(({ id, outcome, alreadyRead, answer }) => {
+            sent.push({ id, to, mode: "ask", kind, answeredInCall: outcome !== "pending" && !alreadyRead })
+            tasks.set(id, { body, answer })
+          }),
         )
         continue
       }
@@ -42,6 +48,7 @@ export function startTraffic(relay: Callers, recipients: string[], random: Rando
         relay.alice("send", { to, body, mode, kind, requestId: body }),
       )) as MessageHeader
       sent.push({ id, to, mode, kind })
+      if (kind === "task") tasks.set(id, { body })
       await sleep(100 + random.below(500))
     }
   })
@@ -57,6 +64,7 @@ export function startTraffic(relay: Callers, recipients: string[], random: Rando
 
   return {
     sent,
+    tasks,
     pulled,
     stopSending: () => ((sending = false), Promise.all(senders).then(() => Promise.all(asks))),
     stopReading: () => ((reading = false), Promise.all(readers)),

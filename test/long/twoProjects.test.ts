@@ -53,6 +53,8 @@ it("gives the README's sentence the right review, with two repositories open in 
   expect(blogTui.screen()).not.toContain("shop")
 
   await shopTui.type("/new")
+  await shopTui.shows("Where should the new conversation run?")
+  shopTui.enter()
   await until("the new conversation", async () => (await threadsIn(shop)).length === 2)
   await until("the screen to clear", () => !shopTui.screen().includes("Reviewed shop"))
   await say(shopSession)

@@ -2,6 +2,7 @@ import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import { describe, expect } from "vitest"
+import { turnIdOf } from "../../src/plugin/TurnLog.ts"
 import { TestRelay } from "../../src/testing.ts"
 import { bodies, clientOf, health, messageNow, scenario, sendOne, settle } from "../support/scenario.ts"
 import { messagesIn } from "../support/script.ts"
@@ -273,5 +274,24 @@ describe("an app", () => {
         state: "failed",
         reason: expect.stringContaining("DbDown"),
       })
+  })
+})
+
+describe("a turn that goes on after its task was cancelled", () => {
+  scenario("can ask no question, and what it delegates is cancelled", { dsh: slowly }, function* (cast) {
+    const { relay, alice, dsh } = cast
+    const session = dsh.open()
+    const task = yield* Effect.tap(give(alice, yield* TestRelay.memberOf(session)), settle)
+    const agent = dsh.process.agents.get(session)
+    agent.cancel = () => {}
+    yield* alice.cancel({ id: task.id })
+
+    const turnId = turnIdOf(agent.events.findLast(({ type }) => type === "turn/start"))
+    const worker = yield* relay.identify({ harness: "dsh", nativeId: session, turnId })
+    const refusal = yield* Effect.flip(relay.call(worker, "ask", { to: "alice", body: "Which one?" }))
+    expect(refusal.message).toContain(`${task.id} from alice is cancelled`)
+    const subtask = yield* relay.call(worker, "send", { to: "bob", body: "part", kind: "task" })
+    yield* Effect.sleep(MINUTE)
+    expect((yield* taskNow(cast.operator, subtask)).state).toBe("cancelled")
   })
 })

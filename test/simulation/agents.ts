@@ -14,6 +14,8 @@ export interface Job {
   readonly repliesExplicitly: boolean
   /** The ids of its message and of its question, once those are acknowledged or read. */
   id?: string
+  /** Its worker had left, so it was never given. */
+  isRefused?: boolean
   questionId?: string
 }
 
@@ -73,11 +75,15 @@ export function makeAgents(random: Random, tools: Tools) {
 
     function learn(mail) {
       for (const { id, from, kind, body, replyTo: about, automatic } of mail) {
+        if (kind === "task" && !jobs.has(body)) continue
         if (kind === "task") mind.owed.set(id, { job: Object.assign(jobs.get(body)!, { id }), from })
         else if (about && kind !== "progress" && kind !== "reminder" && !(automatic && kind === "message"))
           mind.results.set(about, kind === "failed" ? "none" : body)
       }
-      return mail.filter(({ kind, question }) => kind === "question" || question)
+      // A question about a task that has just ended arrives as a task.
+      return mail.filter(
+        ({ kind, question, body }) => kind === "question" || question || (kind === "task" && !jobs.has(body)),
+      )
     }
 
     const mail = messagesIn(text)
@@ -120,7 +126,7 @@ export function makeAgents(random: Random, tools: Tools) {
       (yield* tools.requestApproval(request, job.key)) === "allowed-once"
     )
       allowed.add(job.key)
-    for (const subtask of job.subtasks.filter((each) => each.id === undefined)) {
+    for (const subtask of job.subtasks.filter((each) => each.id === undefined && !each.isRefused)) {
       const letter = { to: subtask.to, body: subtask.key, requestId: subtask.key }
       subtask.id = yield* Effect.flatMap(
         random.chance(0.5)
@@ -128,6 +134,7 @@ export function makeAgents(random: Random, tools: Tools) {
           : call("ask", { ...letter, timeoutMs: timeoutMs() }),
         take,
       )
+      subtask.isRefused = subtask.id === undefined
     }
     if (job.hasQuestion && job.questionId === undefined && text.includes('kind="task"'))
       job.questionId = yield* Effect.flatMap(
@@ -141,7 +148,7 @@ export function makeAgents(random: Random, tools: Tools) {
       )
     else if (job.questionId === undefined) Object.assign(job, { hasQuestion: false })
 
-    const answer = answerTo(job, (part) => mind.results.get(part ?? ""))
+    const answer = answerTo(job, (part, subtask) => (subtask?.isRefused ? "none" : mind.results.get(part ?? "")))
     if (answer === undefined || !job.repliesExplicitly) return answer ?? WAITING
     yield* call("send", { to: from, replyTo: id, body: answer, requestId: `reply to ${job.key}` })
     return NOTED

@@ -31,11 +31,9 @@ export const threadTurns = Effect.fnUntraced(function* (codex: FakeCodex["Servic
   })
   pipe.send(JSON.stringify({ id: 1, method: "thread/turns/list", params: { threadId, limit: 10_000 } }))
   const inputs = codex.history(threadId)
-  return (yield* Deferred.await(answered)).data
-    .toReversed()
-    .map(({ id, status }, index): StoredTurn => ({
-      id,
-      completed: status === "completed",
-      inputs: inputs[index] ?? [],
-    }))
+  return (yield* Deferred.await(answered)).data.toReversed().map(({ id, status }, index): StoredTurn => ({
+    id,
+    completed: status === "completed",
+    inputs: inputs[index] ?? [],
+  }))
 }, Effect.scoped)

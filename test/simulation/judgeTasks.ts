@@ -3,6 +3,7 @@ import { answerTo, type Job, NOTED, replyTo, WAITING } from "./agents.ts"
 
 export interface TaskRow {
   id: string
+  kind: string
   state: string
   parent: string | null
   /** The body of its outcome. */
@@ -46,6 +47,7 @@ export function judgeTasks(jobs: Iterable<Job>, { rows, turns, doomed }: Evidenc
     if (row === undefined) return job.id ? `lost: the task ${job.key}` : []
     const parent = all.find(({ subtasks }) => subtasks.includes(job))
     if (row.state === "answered") {
+      if (rows.get(job.questionId ?? "")?.kind === "task") return `wrong answer: the question of ${job.key} was a task`
       const texts = row
         .text!.replaceAll(/\n\nNoted\./g, "")
         .split("\n\n")

@@ -115,7 +115,7 @@ export const runSchedule = (seed: number) =>
           if (ttlMs) doomed.add(result.id)
           const answeredInCall = isAsk && result.outcome !== "pending" && !result.alreadyRead
           sent.push({ id: result.id, to, mode, kind: job ? "task" : "message", answeredInCall })
-          if (isAsk && result.question) yield* answerQuestion(result.to, result.question)
+          if (isAsk && result.question && !result.alreadyRead) yield* answerQuestion(result.to, result.question)
         }
       })
 
@@ -229,7 +229,7 @@ export const runSchedule = (seed: number) =>
           problems.add(`${copies > expected ? "doubled" : "lost"}: ${id} to ${nativeId}, which is ${state}`)
       }
       const rows = yield* sql<TaskRow & { outcome: string | null }>`
-        SELECT tasks.id, tasks.state, parent, outcome, CAST(body AS TEXT) AS text, messages.state AS delivery
+        SELECT tasks.id, tasks.kind, tasks.state, parent, outcome, CAST(body AS TEXT) AS text, messages.state AS delivery
         FROM tasks LEFT JOIN messages ON messages.id = outcome`
       const rowById = new Map(rows.map((row) => [row.id, row]))
       const mailById = new Map(mail.map((message) => [message.id, message]))
@@ -237,9 +237,11 @@ export const runSchedule = (seed: number) =>
         const { state, mode, deliveredBy } = mailById.get(message.id) ?? {}
         const isExcused = state !== "accepted" && (doomed.has(message.id) || (mode === "quiet" && state === "queued"))
         const wasPulled = deliveredBy === "pull" && agents.pulled.get(message.to)?.includes(message.id)
+        // A cancel interrupts the app's handler, which has then noted nothing.
+        const wasStopped = message.to === APP && rowById.get(message.id)?.state === "cancelled"
         return {
           ...message,
-          isElsewhere: isExcused || wasPulled,
+          isElsewhere: isExcused || wasPulled || wasStopped,
           wasCancelledByAsker: rowById.get(message.id)?.outcome === null,
         }
       })

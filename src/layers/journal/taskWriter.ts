@@ -26,6 +26,20 @@ export const carriesTask = ({ kind, role }: Pick<Draft, "kind" | "role">): boole
 /** Mail that follows from one of these is a further hop from whatever woke the worker. */
 const OF_THE_WORKER: ReadonlyArray<TaskEvent["_tag"]> = ["TurnEnded", "Observed", "Handled"]
 
+/** An answer leaves the tasks below it running, but no question. */
+const cancelSubtasks = Effect.fnUntraced(function* (
+  store: Store,
+  transaction: Transaction,
+  parent: TaskRecord,
+): Effect.fn.Return<void, SqlError> {
+  const { sql, roster } = store
+  for (const subtask of yield* tasksWhere(store, sql`parent = ${parent.id}`)) {
+    if (!isOpen(subtask) || (parent.state === "answered" && subtask.kind === "task")) continue
+    const isFollowed = roster.has(subtask.worker) && roster.byKey(subtask.worker).delivery === "push"
+    yield* applyTo(store, transaction, subtask, { _tag: "Cancelled", by: "parent", isFollowed })
+  }
+})
+
 /** Takes back the mail that the change has made pointless, and passes an end on to the tasks above and below. */
 const followThrough = Effect.fnUntraced(function* (
   store: Store,
@@ -33,7 +47,7 @@ const followThrough = Effect.fnUntraced(function* (
   before: TaskRecord,
   after: TaskRecord,
 ): Effect.fn.Return<void, SqlError> {
-  const { sql, roster } = store
+  const { sql } = store
   const hasEnded = isOpen(before) && !isOpen(after)
   const wasReminded = (before.stage === "reminded" || before.stage === "retry") && after.stage !== before.stage
   const discarding = (reason: string, by = "relay") =>
@@ -44,6 +58,8 @@ const followThrough = Effect.fnUntraced(function* (
       WHERE about = ${after.id} AND state = 'queued' AND automatic = 1
       AND (role = 'reminder' ${sql.literal(hasEnded ? "OR role IS NULL" : "")})`
   }
+  // A turn that is being stopped can still give subtasks.
+  if (before.stage === "stopping" && after.stage === "ended") return yield* cancelSubtasks(store, transaction, after)
   if (!hasEnded) return
   if (before.stage === "queued") {
     const reason = after.reason ?? "The task was answered before it was delivered."
@@ -51,12 +67,7 @@ const followThrough = Effect.fnUntraced(function* (
   }
   if (after.kind === "question" && after.parent !== null)
     yield* applyEvent(store, transaction, after.parent, { _tag: "QuestionEnded", questionId: after.id })
-  if (before.stage === "queued") return
-  for (const subtask of yield* tasksWhere(store, sql`parent = ${after.id}`)) {
-    if (!isOpen(subtask) || (after.state === "answered" && subtask.kind === "task")) continue
-    const isFollowed = roster.has(subtask.worker) && roster.byKey(subtask.worker).delivery === "push"
-    yield* applyTo(store, transaction, subtask, { _tag: "Cancelled", by: "parent", isFollowed })
-  }
+  if (before.stage !== "queued") yield* cancelSubtasks(store, transaction, after)
 })
 
 /** Gives the task as it is afterwards. */

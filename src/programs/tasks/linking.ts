@@ -1,5 +1,5 @@
 import * as Effect from "effect/Effect"
-import type { JournalError } from "../../services/Errors.ts"
+import { type JournalError, refuse, type RelayError } from "../../services/Errors.ts"
 import { Journal, type Stored } from "../../services/Journal.ts"
 import type { MemberRecord } from "../../services/Member.ts"
 import type { Draft, MessageRecord } from "../../services/Message.ts"
@@ -55,19 +55,24 @@ const linkReport = Effect.fnUntraced(function* (journal: Journal["Service"], { s
   return task && meant.length === 1 ? linkTo(task, letter.kind === "progress" ? null : "outcome") : UNLINKED
 })
 
+/** An ask that goes back to the asker of the task in hand is a question about that task. */
+const linkAsk = Effect.fnUntraced(function* (journal: Journal["Service"], { sender, recipient }: Writing) {
+  const owed = yield* journal.tasks.underWay(sender.key, recipient.key)
+  const task = owed.findLast(({ stage }) => stage === "turn")
+  if (task !== undefined) return linkTo(task, "question")
+  const stopped = owed.findLast(({ stage }) => stage === "stopping")
+  if (stopped === undefined) return UNLINKED
+  return yield* refuse(
+    "conflict",
+    `Your task ${stopped.id} from ${recipient.id} is ${stopped.state}, so stop work on it. For anything else, send a message or a task.`,
+  )
+})
+
 /** What a letter is to the tasks between its sender and its recipient. */
-export const linkToTask = (writing: Writing): Effect.Effect<Link, JournalError, Journal> => {
-  const { sender, recipient, letter, original, isAsk } = writing
+export const linkToTask = (writing: Writing): Effect.Effect<Link, JournalError | RelayError, Journal> => {
+  const { letter, original, isAsk } = writing
   const { kind = "message" } = letter
-  if (isAsk) {
-    return Effect.map(
-      Journal.use((journal) => journal.tasks.underWay(sender.key, recipient.key)),
-      (owed) => {
-        const task = owed.findLast(({ stage }) => stage === "turn")
-        return task === undefined ? UNLINKED : linkTo(task, "question")
-      },
-    )
-  }
+  if (isAsk) return Journal.use((journal) => linkAsk(journal, writing))
   if (kind === "task") return Effect.succeed(UNLINKED)
   if (original !== undefined) return Journal.use((journal) => linkReply(journal, writing, original))
   return kind === "message" ? Effect.succeed(UNLINKED) : Journal.use((journal) => linkReport(journal, writing))

@@ -53,13 +53,13 @@ const viewOf = (world: World, { member }: Caller, trust: Trust, entry: TaskEntry
       state: "needs_input",
       reason: `The worker's reply is held. ${headerView(world, report).waitingFor ?? ""}`,
     }
-  if (isOpen(task))
-    return { ...view, reason: whyOpen(world, entry), question: report && { id: report.id, body: report.body } }
   const wasMailed =
     report?.recipient === member.key && report.attempt !== null && report.attempt !== waitBatchOf(report.id)
-  const ended = { ...view, alreadyRead: (isTaking && wasMailed) || undefined }
-  if (task.state === "answered") return { ...ended, answer: report?.body }
-  return { ...ended, reason: report?.body ?? task.reason ?? undefined }
+  const read = { ...view, alreadyRead: (isTaking && wasMailed) || undefined }
+  if (isOpen(task))
+    return { ...read, reason: whyOpen(world, entry), question: report && { id: report.id, body: report.body } }
+  if (task.state === "answered") return { ...read, answer: report?.body }
+  return { ...read, reason: report?.body ?? task.reason ?? undefined }
 }
 
 /** `isTaking` is for a call that delivers outcomes, as a wait does and a list does not. */

@@ -33,6 +33,7 @@ export async function openTui(home: CodexHome, cwd: string) {
   return {
     type,
     shows,
+    enter: () => tmux("send-keys", "Enter"),
     screen: () => tmux("capture-pane", "-p"),
     quit: () => type("/quit").then(() => until("the TUI to end", () => !isOpen())),
     close: async () => void (isOpen() && tmux("kill-server")),
