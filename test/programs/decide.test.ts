@@ -9,9 +9,22 @@ const LIVES = 3000
 const EVENTS = 30
 
 const newTask = (kind = "task") => ({
-  ...{ id: "mine", kind, asker: ASKER, worker: WORKER, parent: null, state: "queued", stage: "queued" },
-  ...{ reason: null, progress: null, question: null, outcome: null, memory: freshMemory },
-  ...{ revision: 0, createdAt: 0, updatedAt: 0, dueAt: 600_000 },
+  id: "mine",
+  kind,
+  asker: ASKER,
+  worker: WORKER,
+  parent: null,
+  state: "queued",
+  stage: "queued",
+  reason: null,
+  progress: null,
+  question: null,
+  outcome: null,
+  memory: freshMemory,
+  revision: 0,
+  createdAt: 0,
+  updatedAt: 0,
+  dueAt: 600_000,
 })
 
 const mail = (sender, owner, role, about = null) => ({ _tag: "Mail", sender, owner, role, about, pulled: false })
@@ -40,7 +53,11 @@ function anyTurn(random: Random, id: string, status: string) {
     { id: "goal", kind: "goal", label: "Win", open: true },
   ]
   return {
-    ...{ id, status, steps: random.below(3), isGuessed: random.chance(0.1), droppedText: random.chance(0.1) },
+    id,
+    status,
+    steps: random.below(3),
+    isGuessed: random.chance(0.1),
+    droppedText: random.chance(0.1),
     inputs: [first, ...(random.chance(0.6) ? [] : some(random, [...REMARKS, ...FOREIGN_INPUT, ...news]))],
     results: some(random, [`text of ${id}`, `text of ${id}`, " "]),
     started: random.chance(0.25) ? [random.pick(work)] : [],
@@ -56,12 +73,20 @@ function anyEvent(random: Random, turnId: string) {
     { _tag: "HandedOver" },
     { _tag: "TurnRunning", turn: anyTurn(random, turnId, "running") },
     {
-      ...{ _tag: "TurnEnded", subtasks, running, isOutage: random.chance(0.5) },
+      _tag: "TurnEnded",
+      subtasks,
+      running,
+      isOutage: random.chance(0.5),
       turn: anyTurn(random, turnId, random.chance(0.9) ? "completed" : random.pick(["failed", "interrupted"])),
     },
     {
-      ...{ _tag: "Observed", subtasks, running, isBusy: random.chance(0.2), hasReminder: random.chance(0.1) },
-      ...{ unchangedMs: random.pick([0, 1000, 40_000]), personQuietMs: random.pick([0, 70_000]) },
+      _tag: "Observed",
+      subtasks,
+      running,
+      isBusy: random.chance(0.2),
+      hasReminder: random.chance(0.1),
+      unchangedMs: random.pick([0, 1000, 40_000]),
+      personQuietMs: random.pick([0, 70_000]),
       prompt: random.chance(0.1) ? "A person is needed." : undefined,
     },
   ]

@@ -216,7 +216,7 @@ export const runSchedule = (seed: number) =>
           turns.flatMap(({ inputs }) => inputs.flatMap(messagesIn)).map((message) => message.id),
         )
 
-      const mail = yield* sql`
+      const mail = yield* sql<Record<string, string>>`
         SELECT messages.id, state, mode, delivered_by AS "deliveredBy", settled_by AS "settledBy", reason,
           sender.id || ' ' || recipient.id AS pair, recipient.native_id AS "nativeId"
         FROM messages JOIN members AS sender ON sender.key = sender JOIN members AS recipient ON recipient.key = recipient`
@@ -263,7 +263,9 @@ export const runSchedule = (seed: number) =>
       const witnessed = yield* sql<{ what: string; id: string }>`SELECT what, id FROM witnessed`
       const given = [...agents.jobs.values()].flatMap(({ id }) => rowById.get(id ?? "") ?? [])
       return {
-        ...{ ...outcome, faults: faults.count, tasks: given.length },
+        ...outcome,
+        faults: faults.count,
+        tasks: given.length,
         answered: given.filter(({ state }) => state === "answered").length,
         problems: [
           ...problems,

@@ -70,8 +70,13 @@ export async function expectTasksToCarryOver(
 
   const { tasks } = await codex.alice("tasks", { state: "all" })
   expect(Object.fromEntries(tasks.map(({ summary, state }) => [summary, state]))).toEqual({
-    ...{ pulled: "working", answered: "answered", failed: "failed", cancelled: "cancelled" },
-    ...{ queued: "queued", running: "working", stopping: "cancelled" },
+    pulled: "working",
+    answered: "answered",
+    failed: "failed",
+    cancelled: "cancelled",
+    queued: "queued",
+    running: "working",
+    stopping: "cancelled",
   })
   const idOf = (name: string) => tasks.find(({ summary }) => summary === name).id
   expect(tasks.find(({ state }) => state === "failed").reason).toBe("It cannot be done.")

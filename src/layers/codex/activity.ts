@@ -32,8 +32,13 @@ export const goalOf = (link: Link, threadId: string): Effect.Effect<Goal | undef
   Effect.map(orNone(link.request("thread/goal/get", { threadId }), {}), ({ goal }) => goal ?? undefined)
 
 const asRunning = ({ id, inputs, steps }: TurnRecord): TurnFacts => ({
-  ...{ id, status: "running", inputs: inputs.map(inputOf), steps },
-  ...{ results: [], started: [], isGuessed: false },
+  id,
+  status: "running",
+  inputs: inputs.map(inputOf),
+  steps,
+  results: [],
+  started: [],
+  isGuessed: false,
 })
 
 /** Most looks come while the one turn that matters is running, and need no request. */

@@ -26,7 +26,11 @@ export const attemptOf = (input: string): string =>
   input.endsWith(NUDGE_SUFFIX) ? input.slice(0, -NUDGE_SUFFIX.length) : input
 
 export const newRecord = (id: string): TurnRecord => ({
-  ...{ id, status: "inProgress", inputs: [], whole: false, steps: 0 },
+  id,
+  status: "inProgress",
+  inputs: [],
+  whole: false,
+  steps: 0,
   commands: new Map(),
 })
 

@@ -134,14 +134,17 @@ export const openTask = Effect.fnUntraced(function* (
   const parent = yield* parentOf(store, draft, turnId)
   const isQuestion = draft.role === "question"
   const row = {
-    ...{ id, team, kind: isQuestion ? "question" : "task", asker: draft.sender, worker: draft.recipient, parent },
-    ...{
-      askedIn: isQuestion ? null : (turnId ?? null),
-      state: "queued",
-      stage: "queued",
-      createdAt,
-      updatedAt: createdAt,
-    },
+    id,
+    team,
+    kind: isQuestion ? "question" : "task",
+    asker: draft.sender,
+    worker: draft.recipient,
+    parent,
+    askedIn: isQuestion ? null : (turnId ?? null),
+    state: "queued",
+    stage: "queued",
+    createdAt,
+    updatedAt: createdAt,
     dueAt: transaction.now + (isQuestion ? settings.approvalTimeoutMs : STALL_MS),
   }
   yield* sql`INSERT INTO tasks ${sql.insert(toColumns(row))}`

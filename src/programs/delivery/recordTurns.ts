@@ -40,8 +40,14 @@ export const withMail = Effect.fnUntraced(function* (
 /** Stands in for the turns that should be in the history and are not, as after a revert or a deletion. */
 export const missingTurns = ({ tasks, attempts }: Outstanding, { turns }: Activity): Array<Turn> => {
   const missing = (id: string, inputs: Turn["inputs"]): Turn => ({
-    ...{ id, inputs, status: "interrupted", cause: "the recipient has no record of how it ended" },
-    ...{ results: [], steps: 0, started: [], isGuessed: false },
+    id,
+    inputs,
+    status: "interrupted",
+    cause: "the recipient has no record of how it ended",
+    results: [],
+    steps: 0,
+    started: [],
+    isGuessed: false,
   })
   const present = new Set(turns.flatMap((turn) => [turn.id, ...attemptIdsIn(turn)]))
   const pulledIn = tasks.flatMap(({ memory: { cursor, pulls } }) =>

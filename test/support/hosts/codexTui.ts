@@ -36,6 +36,6 @@ export async function openTui(home: CodexHome, cwd: string) {
     enter: () => tmux("send-keys", "Enter"),
     screen: () => tmux("capture-pane", "-p"),
     quit: () => type("/quit").then(() => until("the TUI to end", () => !isOpen())),
-    close: async () => void (isOpen() && tmux("kill-server")),
+    close: async () => isOpen() && tmux("kill-server"),
   }
 }
