@@ -1,4 +1,4 @@
-import type { Gate } from "../services/Journal.ts"
+import type { Gate } from "../services/Mailboxes.ts"
 import type { MemberRecord } from "../services/Member.ts"
 import { type Chain, type ChainLimit, type Draft, type Hold, Trust } from "../services/Message.ts"
 import type { World } from "./presence.ts"

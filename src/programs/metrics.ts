@@ -1,7 +1,7 @@
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Metric from "effect/Metric"
-import type { Mail } from "../services/Journal.ts"
+import type { Mail } from "../services/Mailboxes.ts"
 
 export const sentMessages = Metric.counter("agent_relay_sent_total", {
   description: "Messages acknowledged",

@@ -5,7 +5,7 @@ it("loses and doubles nothing while the database restarts and connections are cu
   const { verdict, problems, messages } = await runChaos({ kills: 5, seed: 1, postgres: true })
   expect(messages).toBeGreaterThan(20)
   expect({ verdict, problems }).toEqual({
-    verdict: { lost: 0, doubled: 0, uncertain: 0, withoutOneOutcome: 0 },
+    verdict: { lost: 0, doubled: 0, uncertain: 0, withoutOneOutcome: 0, wrongAnswers: 0 },
     problems: [],
   })
 })

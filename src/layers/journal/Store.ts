@@ -2,7 +2,7 @@ import type * as Effect from "effect/Effect"
 import type * as SqlClient from "effect/sql/SqlClient"
 import type { SqlError } from "effect/sql/SqlError"
 import type { Settings } from "../../services/Config.ts"
-import type { Mail, Stored } from "../../services/Journal.ts"
+import type { Mail, Stored } from "../../services/Mailboxes.ts"
 import type { Roster } from "../../services/Roster.ts"
 import type { Writer } from "./writer.ts"
 

@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import type { SqlError } from "effect/sql/SqlError"
 import { refuse, type RelayError } from "../../services/Errors.ts"
-import type { Mail, Mailboxes, Sending } from "../../services/Journal.ts"
+import type { Mail, Mailboxes, Sending } from "../../services/Mailboxes.ts"
 import type { MemberKey } from "../../services/Member.ts"
 import type { Draft } from "../../services/Message.ts"
 import { isOpen } from "../../services/Task.ts"

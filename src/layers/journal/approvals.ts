@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect"
 import type { ApprovalRecord } from "../../services/Approval.ts"
-import type { Approvals, Gate } from "../../services/Journal.ts"
+import type { Approvals } from "../../services/Journal.ts"
+import type { Gate } from "../../services/Mailboxes.ts"
 import { type MemberKey, workspaceOf } from "../../services/Member.ts"
 import { Trust } from "../../services/Message.ts"
 import { restartChains } from "./chains.ts"

@@ -1,6 +1,6 @@
 import type * as SqlClient from "effect/sql/SqlClient"
 import { type Fragment, fragment, literal } from "effect/sql/Statement"
-import type { Gate, Settlement } from "../../services/Journal.ts"
+import type { Gate, Settlement } from "../../services/Mailboxes.ts"
 import { storable } from "./rows.ts"
 
 const text = (sql: string): Fragment => fragment([literal(sql)])

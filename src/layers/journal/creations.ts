@@ -1,7 +1,8 @@
 import * as Effect from "effect/Effect"
 import type { SqlError } from "effect/sql/SqlError"
 import type { Fragment } from "effect/sql/Statement"
-import type { Creation, Creations, Stored } from "../../services/Journal.ts"
+import type { Creation, Creations } from "../../services/Journal.ts"
+import type { Stored } from "../../services/Mailboxes.ts"
 import { readerOf, toColumns } from "./rows.ts"
 import type { Store } from "./Store.ts"
 

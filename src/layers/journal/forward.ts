@@ -1,5 +1,5 @@
 import * as Effect from "effect/Effect"
-import type { Forwarding } from "../../services/Journal.ts"
+import type { Forwarding } from "../../services/Mailboxes.ts"
 import { passing } from "./conditions.ts"
 import { addContacts } from "./insert.ts"
 import { headerColumns, mailFrom } from "./rows.ts"

@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
 import type { SqlError } from "effect/sql/SqlError"
-import type { Mail, Mailboxes, Waiting } from "../../services/Journal.ts"
+import type { Mail, Mailboxes, Waiting } from "../../services/Mailboxes.ts"
 import type { MemberKey } from "../../services/Member.ts"
 import { State } from "../../services/Message.ts"
 import { openStates } from "../../services/Task.ts"

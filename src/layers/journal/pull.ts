@@ -1,5 +1,5 @@
 import * as Effect from "effect/Effect"
-import type { Mail, Mailboxes } from "../../services/Journal.ts"
+import type { Mail, Mailboxes } from "../../services/Mailboxes.ts"
 import { passing } from "./conditions.ts"
 import { forward } from "./forward.ts"
 import type { Receipts } from "./receipts.ts"

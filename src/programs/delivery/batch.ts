@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
 import type { JournalError } from "../../services/Errors.ts"
-import type { Gate, Mailboxes, Waiting } from "../../services/Journal.ts"
+import type { Gate, Mailboxes, Waiting } from "../../services/Mailboxes.ts"
 import type { Mode } from "../../services/Message.ts"
 import type { TaskRecord } from "../../services/Task.ts"
 

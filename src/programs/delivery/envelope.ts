@@ -1,4 +1,4 @@
-import type { Mail } from "../../services/Journal.ts"
+import type { Mail } from "../../services/Mailboxes.ts"
 import type { MessageRecord } from "../../services/Message.ts"
 import type { Roster } from "../../services/Roster.ts"
 import type { TaskRecord } from "../../services/Task.ts"

@@ -1,6 +1,7 @@
 import * as Effect from "effect/Effect"
 import { type JournalError, refuse, type RelayError } from "../../services/Errors.ts"
-import { Journal, type Stored } from "../../services/Journal.ts"
+import { Journal } from "../../services/Journal.ts"
+import type { Stored } from "../../services/Mailboxes.ts"
 import type { MemberRecord } from "../../services/Member.ts"
 import type { Draft, MessageRecord } from "../../services/Message.ts"
 import type { Params } from "../../services/Operations.ts"

@@ -1,4 +1,4 @@
-import type { TaskEntry } from "../../services/Journal.ts"
+import type { TaskEntry } from "../../services/TaskTable.ts"
 import { hasTurns, OPERATOR } from "../../services/Member.ts"
 import { type MessageRecord, Trust } from "../../services/Message.ts"
 import type { Caller } from "../../services/Relay.ts"
