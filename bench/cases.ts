@@ -38,6 +38,12 @@ async function guest({ operator }: Stage): Promise<Params> {
   return { member: id }
 }
 
+async function answeredTask({ sent, peer, member }: Stage): Promise<Params> {
+  const id = await sent({ to, body: text("English", 100), kind: "task" })
+  await peer("send", { to: member, replyTo: id, body: text("English", 1024) })
+  return { ids: [id] }
+}
+
 async function uncertain(stage: Stage): Promise<Params> {
   const { id } = await note(stage)
   stage.forge("UPDATE messages SET state = 'uncertain' WHERE id = ?", id)
@@ -59,6 +65,8 @@ export const usual: Case[] = [
   sending("Chinese", 1024, "1 KiB"),
   ["ask, no wait", "ask", () => ({ to, body: text("English", 1024), timeoutMs: 0 })],
   ["cancel", "cancel", async ({ sent }) => ({ id: await sent({ to, body: text("English", 100), kind: "task" }) })],
+  ["wait, for an answer of 1 KiB that is there", "wait", answeredTask],
+  ["tasks", "tasks", () => ({})],
   ["inbox, 1 KiB", "inbox", (stage) => note(stage).then(() => ({ limit: 1 }))],
   ["discard", "discard", (stage) => note(stage).then(({ id }) => ({ ids: [id] }))],
   ["history", "history", () => ({})],

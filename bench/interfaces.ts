@@ -63,6 +63,8 @@ const commandLines: Partial<Record<Method, (params: Params) => unknown[]>> = {
   send: ({ to, kind = "message" }) => ["send", to, "-", "--kind", kind],
   ask: ({ to }) => ["ask", to, "-", "--timeout-ms", "0", "--json"],
   cancel: ({ id }) => ["cancel", id],
+  wait: ({ ids }) => ["wait", ids],
+  tasks: () => ["tasks"],
   inbox: () => ["inbox", "--limit", "1"],
   discard: ({ ids }) => ["discard", ids],
   history: ({ query }) => (query === undefined ? ["messages"] : ["messages", "--query", query]),

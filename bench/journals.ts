@@ -37,7 +37,7 @@ export function text(language: Language, bytes: number): string {
   return words.join(language === "English" ? " " : "")
 }
 
-/** Makes the journal in `home`. The benchmark's sender has written a tenth of its mail. */
+/** Makes the journal in `home`. The benchmark's sender has written a tenth of its mail, as tasks that have ended. */
 export async function fillJournal(home: string, { messages, members }: Size): Promise<void> {
   const first = await startServe({ ...relayConfig, home })
   await first.stop().then(first.remove)
@@ -53,7 +53,7 @@ export async function fillJournal(home: string, { messages, members }: Size): Pr
   const own = journal.prepare("SELECT key FROM members WHERE id = 'sender'").get()?.key as number
   const addMessage = journal.prepare(`
     INSERT INTO messages (id, team, sender, recipient, address, copies, kind, mode, state, automatic, trust, hop, chatter, delivered_by, settled_at, created_at, body)
-    VALUES (?, 1, ?, ?, '', 1, 'message', 'followup', 'accepted', 0, 1, 0, 0, 'push', ?, ?, ?)`)
+    VALUES (?, 1, ?, ?, '', 1, ?, 'followup', 'accepted', 0, 1, 0, 0, 'push', ?, ?, ?)`)
   const index = journal.prepare("INSERT INTO search (rowid, terms) VALUES (?, ?)")
   for (let seq = 1; seq <= messages; seq++) {
     const [from, to] = [seq % 10 === 0 ? own : random.pick(keys), random.pick(keys)]
@@ -62,12 +62,16 @@ export async function fillJournal(home: string, { messages, members }: Size): Pr
       `m${randomUUID().replaceAll("-", "").slice(0, 20)}`,
       from,
       to,
+      from === own ? "task" : "message",
       Date.now(),
       Date.now(),
       Buffer.from(body),
     )
     index.run(seq, `${termsOf(body).join(" ")} §${from} §${to}`)
   }
+  journal.exec(`
+    INSERT INTO tasks (id, team, kind, asker, worker, state, stage, outcome, created_at, updated_at)
+    SELECT id, team, 'task', sender, recipient, 'answered', 'ended', id, created_at, created_at FROM messages WHERE kind = 'task'`)
   journal.exec(`UPDATE search_progress SET seq = ${messages}; COMMIT; PRAGMA synchronous = FULL`)
   journal.close()
 }

@@ -9,6 +9,7 @@ import { withScratchDir } from "../scratch.ts"
 import { recipient, relayConfig, sender } from "../servers.ts"
 
 const CALLS = 100
+const OPEN_TASKS = 20
 
 /** A journal of a million messages and a thousand members, beside one with no mail and just a page of members. */
 export const history: Row = () =>
@@ -44,8 +45,12 @@ export const history: Row = () =>
       inbox: ({ reader }: Clients) => reader.call("inbox", { requestId: randomUUID(), limit: 1 }),
       members: ({ writer }: Clients) => writer.call("members", { limit: 50 }),
       status: ({ writer }: Clients) => writer.call("status", {}),
+      tasks: ({ writer }: Clients) => writer.call("tasks", { state: "all", limit: OPEN_TASKS }),
     }
     try {
+      for (const { writer } of Object.values(clients))
+        for (let count = 0; count < OPEN_TASKS; count++)
+          await writer.call("send", { to: "operator", body: BODY, kind: "task" })
       for (const [name, call] of Object.entries(calls))
         figures.push(figure(name, await interleave((side) => p50Ms(() => call(clients[side]), CALLS))))
       for (const language of ["English", "Chinese"] as const) {
