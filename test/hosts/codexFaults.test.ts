@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest"
 import { join as joinThread, turnsOf } from "../contract/delivery.ts"
 import { using } from "../support/cleanup.ts"
+import { until } from "../support/hosts/wait.ts"
 import { connectedCodex } from "../support/realCodex.ts"
 import { setTimeout as sleep } from "node:timers/promises"
 
@@ -50,5 +51,31 @@ describe("real Codex", () => {
     await codex.reaches(cut.id, "accepted")
     const { nativeId } = await codex.script.heard("in doubt")
     expect((await turnsOf(codex.conversation(nativeId))).flat()).toEqual([hold.mark, "in doubt"])
+  })
+
+  it("stops two threads' chatter at maxHops, although the relay is killed in the middle of the chain", async () => {
+    const codex = await using(connectedCodex({ usersEntry: "stdio" }, { maxHops: 3 }))
+    const [ping, pong] = [await joinThread(codex, "Ping"), await joinThread(codex, "Pong")]
+    for (const { nativeId } of [ping, pong]) await codex.toolsReady(nativeId)
+    const thanks = (to) => ({ tool: "relay_send", args: { to: to.id, body: "Thanks!" } })
+    const afterRestart = async () => {
+      await until("the second hop's receipt", async () => (await codex.health()).counts.accepted === 2)
+      await codex.relay().stop("SIGKILL")
+      await codex.startRelay({ maxHops: 3 })
+      await codex.codexIs("connected")
+      return thanks(pong)
+    }
+    const done = { text: "Done." }
+    void codex.script.next(pong.nativeId, thanks(ping), done)
+    void codex.script.next(ping.nativeId, afterRestart, done)
+    const thirdHop = codex.script.next(pong.nativeId, thanks(ping), done)
+    await codex.user().runTurn(ping.nativeId, codex.script.plan(thanks(pong), done))
+    await thirdHop
+
+    const last = await until("the fourth hop", async () => {
+      const { messages } = await codex.operator("history")
+      return messages.length === 4 && messages[0]
+    })
+    expect(last).toMatchObject({ to: ping.id, state: "queued", held: "hops" })
   })
 })

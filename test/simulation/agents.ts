@@ -115,7 +115,7 @@ export function makeAgents(random: Random, tools: Tools) {
     const { job, from } = owed
     const take = Effect.fnUntraced(function* (result) {
       if (result.question) yield* answerQuestion(result.to, result.question)
-      if (result.outcome && result.outcome !== "pending") mind.results.set(result.id, result.answer ?? "none")
+      if (["answered", "failed"].includes(result.outcome)) mind.results.set(result.id, result.answer ?? "none")
       return result.id
     })
     const timeoutMs = () => random.pick([0, 200, 3000])

@@ -4,8 +4,8 @@ import { nextHop } from "../guards.ts"
 import { noticeAbout } from "../notices.ts"
 import { outcomeIdOf, type OwedMail } from "./transitions.ts"
 
-const STOP =
-  "This task has ended without your answer, or was cancelled, and so were the tasks that you gave for it. Stop working on it; no answer is needed."
+const stopText = ({ state }: TaskRecord): string =>
+  `This task ${state === "cancelled" ? "was cancelled" : "has failed"}, and the tasks that you gave for it are cancelled. Stop working on it; no answer is needed.`
 
 /** Text from a turn has not passed the check that a send gets. */
 export const cutAt = (text: string, maxBytes: number): string => {
@@ -26,7 +26,7 @@ interface Occasion {
 
 export const draftOf = (owed: OwedMail, { task, message, cause, maxBytes }: Occasion): Draft => {
   const notice = noticeAbout(message, {
-    body: owed._tag === "StopNotice" ? STOP : owed.text,
+    body: owed._tag === "StopNotice" ? stopText(task) : owed.text,
     now: task.updatedAt,
     topic: owed._tag === "StopNotice" ? owed._tag : `${owed._tag} ${task.revision}`,
   })
