@@ -146,7 +146,7 @@ export function makeAgents(random: Random, tools: Tools) {
         }),
         take,
       )
-    else if (job.questionId === undefined) Object.assign(job, { hasQuestion: false })
+    if (job.questionId === undefined) Object.assign(job, { hasQuestion: false })
 
     const answer = answerTo(job, (part, subtask) => (subtask?.isRefused ? "none" : mind.results.get(part ?? "")))
     if (answer === undefined || !job.repliesExplicitly) return answer ?? WAITING

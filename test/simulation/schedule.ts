@@ -217,7 +217,7 @@ export const runSchedule = (seed: number) =>
         )
 
       const mail = yield* sql<Record<string, string>>`
-        SELECT messages.id, state, mode, delivered_by AS "deliveredBy", settled_by AS "settledBy", reason,
+        SELECT messages.id, state, mode, role, delivered_by AS "deliveredBy", settled_by AS "settledBy", reason,
           sender.id || ' ' || recipient.id AS pair, recipient.native_id AS "nativeId"
         FROM messages JOIN members AS sender ON sender.key = sender JOIN members AS recipient ON recipient.key = recipient`
       for (const { id, pair, nativeId, state, deliveredBy } of mail) {
@@ -260,6 +260,8 @@ export const runSchedule = (seed: number) =>
         .map(({ detail }) => detail)
         .join()
       for (const key of agents.allowed) if (!approved.includes(`${key}"`)) problems.add(`unapproved: ${key} ran`)
+      // A worker's reply to a task that has already ended is ordinary mail.
+      const outcomes = pulled.alice.filter(({ id, automatic }) => automatic || mailById.get(id)?.role !== null)
       const witnessed = yield* sql<{ what: string; id: string }>`SELECT what, id FROM witnessed`
       const given = [...agents.jobs.values()].flatMap(({ id }) => rowById.get(id ?? "") ?? [])
       return {
@@ -269,7 +271,7 @@ export const runSchedule = (seed: number) =>
         answered: given.filter(({ state }) => state === "answered").length,
         problems: [
           ...problems,
-          ...judge(expectations, received, pulled.alice, witnessed),
+          ...judge(expectations, received, outcomes, witnessed),
           ...judgeTasks(agents.jobs.values(), { rows: rowById, turns, doomed }),
         ],
       }

@@ -11,7 +11,7 @@ import { makePull } from "./pull.ts"
 import type { Receipts } from "./receipts.ts"
 import { headerColumns, messageColumns, mailFrom } from "./rows.ts"
 import type { Store } from "./Store.ts"
-import { tasksWhere } from "./taskRows.ts"
+import { tasksUnderWay, tasksWhere } from "./taskRows.ts"
 import { afterSettling, applyEvent, tellSenders } from "./taskWriter.ts"
 
 /** Bounds how long one settlement holds the writer. */
@@ -107,7 +107,8 @@ export const makeMailboxes = (store: Store, receipts: Receipts): Mailboxes => {
         Effect.fnUntraced(function* (transaction) {
           const owed = yield* sql<{ member: MemberKey }>`
             SELECT member FROM tallies WHERE team = ${team} AND state = 'queued' AND received > 0
-            UNION SELECT worker FROM tasks WHERE team = ${team} AND ${sql.in("state", openStates)}`
+            UNION SELECT worker FROM tasks WHERE team = ${team} AND ${sql.in("state", openStates)}
+            UNION SELECT worker FROM tasks WHERE ${isUnderWay}`
           for (const { member } of owed) {
             const cause = causes.get(member)
             if (cause === undefined) continue
@@ -119,7 +120,9 @@ export const makeMailboxes = (store: Store, receipts: Receipts): Mailboxes => {
               ))`,
             )
             const failure = { _tag: "Failed", cause: `The task will not be answered. ${cause}` } as const
-            for (const task of tasks) yield* applyEvent(store, transaction, task.id, failure)
+            // Nobody will see such a worker stop.
+            const stopping = (yield* tasksUnderWay(store, member)).filter(({ stage }) => stage === "stopping")
+            for (const task of [...tasks, ...stopping]) yield* applyEvent(store, transaction, task.id, failure)
             const stranded = yield* mailFrom(sql`
               UPDATE messages SET reason = 'Its recipient is gone.'
               WHERE recipient = ${member} AND state = 'queued' AND reason IS NULL RETURNING ${headerColumns}`)
