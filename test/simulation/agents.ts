@@ -150,8 +150,8 @@ export function makeAgents(random: Random, tools: Tools) {
 
     const answer = answerTo(job, (part, subtask) => (subtask?.isRefused ? "none" : mind.results.get(part ?? "")))
     if (answer === undefined || !job.repliesExplicitly) return answer ?? WAITING
-    yield* call("send", { to: from, replyTo: id, body: answer, requestId: `reply to ${job.key}` })
-    return NOTED
+    const sent = yield* call("send", { to: from, replyTo: id, body: answer, requestId: `reply to ${job.key}` })
+    return sent.refused ? answer : NOTED
   })
 
   return { jobs, newJob, reply, pulled, pulledIn, allowed, model }
