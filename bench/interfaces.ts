@@ -82,7 +82,7 @@ const commandLines: Partial<Record<Method, (params: Params) => unknown[]>> = {
 }
 
 const dashboardCalls = new Set<Method>([
-  ...(["send", "cancel", "inbox", "discard", "history", "members", "status"] as const),
+  ...(["send", "cancel", "tasks", "inbox", "discard", "history", "members", "status"] as const),
   ...(["resolve", "decide", "approvals", "pause", "resume"] as const),
 ])
 

@@ -33,6 +33,19 @@ describe("agent-relay ui", () => {
     await expect.poll(() => bodies(page)).toEqual([`${markup}\\u202e`, "Finished"])
   })
 
+  it("lists the open tasks, each with its state and why it waits", async () => {
+    const { relay, page } = await dashboard()
+    const task = await relay.send("bob", "Review it", { kind: "task" })
+    await page.getByText("Open tasks · 1").click()
+    const rows = () => page.locator(".task").allTextContents()
+    await expect.poll(rows).toEqual([expect.stringMatching(/alice.*bob.*Queued.*Review it.*not yet read its inbox/)])
+    await relay.bob("inbox")
+    await relay.bob("ask", { to: "alice", body: "Which <b>branch</b>?", timeoutMs: 0 })
+    await expect.poll(rows).toEqual([expect.stringMatching(/Needs input.*It asks: Which <b>branch<\/b>\?/)])
+    await relay.bob("send", { to: "alice", replyTo: task.id, body: "Fine" })
+    await expect.poll(rows).toEqual([])
+  })
+
   it("pages, searches and filters", async () => {
     const { relay, page } = await dashboard()
     await relay.send("codex-tui", "The oldest needle")

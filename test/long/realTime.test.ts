@@ -1,6 +1,8 @@
 // Rules that wait for half a minute or more, on the real hosts. They wait side by side.
 import { afterAll, beforeAll, describe, expect, it } from "vitest"
 import { gate } from "../support/commands.ts"
+import { startServe } from "../support/hosts/serve.ts"
+import { realCodex } from "../support/realCodex.ts"
 import { messagesIn, resultJson } from "../support/script.ts"
 import { realTeam, type Team } from "../support/team.ts"
 
@@ -78,4 +80,25 @@ it.concurrent("tells a thread that DSH was killed in the middle of its task", as
   expect(messagesIn((await told).text)).toMatchObject([
     { replyTo: id, body: expect.stringMatching(/still open.*DSH is not running/) },
   ])
+})
+
+it.concurrent("ends an ask on time, and brings its answer, when the clock goes back an hour", async (context) => {
+  const codex = await realCodex({ usersEntry: "absent" })
+  context.onTestFinished(codex.close)
+  await codex.startServer()
+  const setBack = `const { now } = Date; process.on("SIGUSR2", () => { Date.now = () => now() - 3600000 })`
+  const env = { ...codex.home.env, NODE_OPTIONS: `--import=data:text/javascript,${encodeURIComponent(setBack)}` }
+  const relay = await startServe(codex.relayConfig, { env })
+  context.onTestFinished(() => relay.stop().then(relay.remove))
+  const hold = codex.script.hold()
+  const asking = codex.alice("ask", { to: "codex", body: hold.mark, timeoutMs: 10_000 })
+  await hold.started
+  relay.signal("SIGUSR2")
+
+  const { id, outcome } = await asking
+  expect(outcome).toBe("pending")
+  hold.release({ text: "In time." })
+  const task = await codex.outcomeOf(id, PATIENCE_MS)
+  expect(task.answer).toBe("In time.")
+  expect(Date.parse(task.updatedAt)).toBeLessThan(Date.parse(task.createdAt))
 })

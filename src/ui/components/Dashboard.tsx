@@ -9,6 +9,7 @@ import { Approvals } from "./Approvals.tsx"
 import { type Address, Composer } from "./Composer.tsx"
 import { Header } from "./Header.tsx"
 import { Members } from "./Members.tsx"
+import { OpenTasks } from "./OpenTasks.tsx"
 import { Problem } from "./Problem.tsx"
 import { Timeline } from "./Timeline.tsx"
 
@@ -73,6 +74,7 @@ export const Dashboard = ({ call, children }: { call: Call; children: ReactNode 
           <div className="mail" ref={mail}>
             <Timeline counts={overview.status.counts} member={selected} onReply={reply}>
               <Approvals approvals={overview.approvals} />
+              <OpenTasks count={overview.status.openTasks} />
             </Timeline>
             <Problem error={failure} onDismiss={() => setFailure(undefined)} />
             <Composer address={address} onAddress={setAddress} />

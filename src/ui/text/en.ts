@@ -46,6 +46,18 @@ export const en = {
   allow: "Allow",
   decline: "Decline",
 
+  openTasks: "Open tasks",
+  taskState: {
+    queued: "Queued",
+    working: "Working",
+    waiting: "Waiting",
+    needs_input: "Needs input",
+    answered: "Answered",
+    failed: "Failed",
+    cancelled: "Cancelled",
+  },
+  asks: (question: string) => `It asks: ${question}`,
+
   messages: "Messages",
   search: "Search messages",
   byState: "Filter by state",

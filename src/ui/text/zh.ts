@@ -47,6 +47,18 @@ export const zh: typeof en = {
   allow: "允许",
   decline: "拒绝",
 
+  openTasks: "未结束的任务",
+  taskState: {
+    queued: "排队中",
+    working: "进行中",
+    waiting: "等待中",
+    needs_input: "需要回应",
+    answered: "已回答",
+    failed: "失败",
+    cancelled: "已取消",
+  },
+  asks: (question) => `对方提问：${question}`,
+
   messages: "消息",
   search: "搜索消息",
   byState: "按状态筛选",
