@@ -13,6 +13,9 @@ const { Script } = process.getBuiltinModule("node:vm")
 /** A program that stays is past its start by then, and may later be killed with no chance to save. */
 const SAVE_AFTER_MS = 1000
 
+/** Success, and a task that has no answer. After an error, the cache would lack the code that matters. */
+const RAN_TO_THE_END = [0, 3, 4]
+
 type Wrapper = (exports: object, require: object, module: object, filename: string, dirname: string) => void
 
 const unsaved = new Set<(exitCode: number) => void>()
@@ -49,7 +52,7 @@ const compile = (file: string, use: string): Wrapper => {
 
   if (script.cachedDataRejected !== false) {
     const save = (exitCode: number): void => {
-      if (unsaved.delete(save) && exitCode === 0)
+      if (unsaved.delete(save) && RAN_TO_THE_END.includes(exitCode))
         writeCache(cache, () => Buffer.concat([stamp, script.createCachedData()]))
     }
     unsaved.add(save)

@@ -7,13 +7,15 @@ import { withScratchDir } from "../scratch.ts"
 import { homesIn, withRelay } from "../servers.ts"
 import { rssMiB } from "../usage.ts"
 
+const TASK_STILL_OPEN = 4
+
 export async function runNode(args: string[], dir: string, input?: string): Promise<string> {
   const { code, stdout, stderr } = await runChild(process.execPath, args, {
     cwd: dir,
     env: homesIn(dir),
     input,
   })
-  if (code !== 0) throw new Error(`node ${args.join(" ").slice(0, 200)} failed: ${stderr}`)
+  if (code !== 0 && code !== TASK_STILL_OPEN) throw new Error(`node ${args.join(" ").slice(0, 200)} failed: ${stderr}`)
   return stdout
 }
 
