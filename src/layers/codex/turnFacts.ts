@@ -94,7 +94,8 @@ const hasDroppedText = ({ items }: Turn): boolean =>
     .some((item, index, shown) => {
       const before = shown[index - 1]
       if (!isInput(item) || before === undefined || isFinalText(before)) return false
-      return (item.startedAtMs ?? 0) - (before.completedAtMs ?? Infinity) > MAX_GAP_MS
+      // An older Codex gives no times, and a needless reminder is better than a wrong answer.
+      return (item.startedAtMs ?? Infinity) - (before.completedAtMs ?? 0) > MAX_GAP_MS
     })
 
 /** Codex never tells the model that a command has ended, so one that ended during the last answer is as unread as a running one. */
