@@ -20,6 +20,10 @@ export const witnesses = [
     INSERT INTO witnessed SELECT 'usurped', id FROM members
       WHERE key = NEW.member AND harness = 'codex' AND NEW.host IS NOT (SELECT holder FROM machines);
   END`,
+  // The operator can put it back just as the next message is being claimed.
+  `CREATE TRIGGER resolved AFTER UPDATE OF state ON messages WHEN OLD.state = 'uncertain' AND OLD.reason IS NOT NULL BEGIN
+    INSERT INTO witnessed VALUES ('passed', NEW.id);
+  END`,
 ]
 
 /** A stall notice is `progress`, and a result that came after the outcome is quiet. */

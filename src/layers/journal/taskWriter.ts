@@ -160,13 +160,16 @@ const eventOf = ({ roster }: Store, message: Draft, { state, by, tell = "" }: Se
   return isByAsker ? { _tag: "Cancelled", by: "asker", isFollowed: false } : { _tag: "Failed", cause: tell }
 }
 
-/** Tells senders what went wrong. What the relay itself wrote never gets a notice, so notices cannot loop. */
+/**
+ * Tells senders what went wrong. What the relay itself wrote never gets a notice, so notices cannot loop.
+ * A task or a question has its outcome instead.
+ */
 export const tellSenders = (store: Store, transaction: Transaction, mail: Mail, body: string): Written =>
   insertRows(
     store,
     transaction,
     mail
-      .filter((message) => !message.automatic && message.kind !== "task")
+      .filter((message) => !message.automatic && !carriesTask(message))
       .map((message) => ({ ...noticeAbout(message, { body, now: transaction.now }), kind: "failed" })),
     "skip",
   )
@@ -183,10 +186,5 @@ export const afterSettling = Effect.fnUntraced(function* (
     if (carriesTask(message)) yield* applyEvent(store, transaction, message.id, eventOf(store, message, settlement))
   }
   if (settlement.tell === undefined || settlement.tellOnlyTasks) return
-  yield* tellSenders(
-    store,
-    transaction,
-    mail.filter((message) => !carriesTask(message)),
-    settlement.tell,
-  )
+  yield* tellSenders(store, transaction, mail, settlement.tell)
 })

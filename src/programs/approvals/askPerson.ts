@@ -2,6 +2,7 @@ import * as Effect from "effect/Effect"
 import type { Decision, Prompt, PromptSource } from "../../services/Approval.ts"
 import { Journal } from "../../services/Journal.ts"
 import type { HarnessName } from "../../services/Member.ts"
+import { isPushed } from "../delivery/follower.ts"
 import { freshMessageId } from "../ids.ts"
 import { until } from "../listeners.ts"
 import { noticeAbout } from "../notices.ts"
@@ -9,19 +10,32 @@ import { world, type WorldServices } from "../presence.ts"
 import { undecided } from "./record.ts"
 
 const RECHECK_MS = 2000
+const RECORDING_MS = 10_000
 
 /** The message that a prompt's work is for: the task, or else the mail that started the turn. */
 const requestBehind = Effect.fnUntraced(function* (harness: HarnessName, source: PromptSource) {
-  const { attempts, tasks, mail, roster } = yield* Journal
+  const { attempts, tasks, mail, roster, subscribe } = yield* Journal
   if ("attemptId" in source) {
     const [first] = yield* attempts.mailOf([source.attemptId])
     return first && (yield* mail.get([first.owner ?? first.id]))[0]
   }
   const worker = roster.byNativeId(harness, source.nativeId)
-  const task = (worker === undefined ? [] : yield* tasks.underWay(worker.key)).find(({ memory }) =>
-    memory.background.some(({ id, isOwn }) => id === source.backgroundId && isOwn),
-  )
-  return task && (yield* mail.get([task.id]))[0]
+  if (worker === undefined) return undefined
+  // The work can ask before the end of the turn that started it has been recorded.
+  const owner = Effect.gen(function* () {
+    const isRecorded = !(yield* attempts.unfinished(worker.key)).some(
+      (attempt) => isPushed(attempt) && attempt.mode === "followup",
+    )
+    const task = (yield* tasks.underWay(worker.key)).find(({ memory }) =>
+      memory.background.some(({ id, isOwn }) => id === source.backgroundId && isOwn),
+    )
+    return task ? [task.id] : isRecorded ? [] : undefined
+  })
+  const ids = yield* Effect.timeoutOrElse(until(subscribe, RECHECK_MS, owner), {
+    duration: RECORDING_MS,
+    orElse: () => Effect.succeed([]),
+  })
+  return (yield* mail.get(ids))[0]
 })
 
 /** Puts a turn's prompt before a person, and waits. Whatever goes wrong, the answer is no. */
