@@ -184,7 +184,8 @@ export const runSchedule = (seed: number) =>
 
       const unsettled = sql`
         SELECT messages.id, state FROM messages JOIN members ON key = recipient
-        WHERE state IN ('queued', 'delivering', 'uncertain') AND delivery = 'push' AND gone IS NULL AND mode <> 'quiet'
+        WHERE state IN ('queued', 'delivering', 'uncertain') AND delivery = 'push' AND gone IS NULL
+        AND (mode <> 'quiet' OR (state = 'uncertain' AND reason IS NOT NULL))
         UNION ALL SELECT attempts.id, state FROM attempts JOIN members ON key = member WHERE gone IS NULL
         UNION ALL SELECT id, stage FROM tasks WHERE stage <> 'ended'`
       const outcome = { sent: sent.length, faults: 0, tasks: 0, answered: 0 }
