@@ -9,14 +9,13 @@ import { untilStopped } from "./exit.ts"
 import { asMember, home, json, limit, optional, project, requestId, text, to, toggle } from "./flags.ts"
 import { printInbox } from "./inbox.ts"
 import { bodyOf, words } from "./messageText.ts"
-import { render, show } from "./output.ts"
+import { render, show, indented } from "./output.ts"
 
 const ids = Argument.String("id").pipe(Argument.withDescription("A message's id"))
 const reason = text("reason", "Why, for the record")
 
-/** The body is indented, so that it cannot pass for another message's heading. */
 export const letter = ({ id, from, to, kind, question, createdAt, replyTo, body }: Message): string =>
-  `${createdAt} ${from} → ${to} ${question ? "question" : kind} ${id}${replyTo ? ` in reply to ${replyTo}` : ""}\n${body.replace(/\r\n/g, "\n").trimEnd().replace(/^/gm, "  ")}`
+  `${createdAt} ${from} → ${to} ${question ? "question" : kind} ${id}${replyTo ? ` in reply to ${replyTo}` : ""}\n${indented(body)}`
 
 const send = Command.make(
   "send",

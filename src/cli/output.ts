@@ -47,3 +47,6 @@ export const makeProgress = (): ((line: string) => void) => {
     process.stderr.write(process.stderr.isTTY ? `${line}\r` : `${line}\n`)
   }
 }
+
+/** An agent's text is indented, so that it cannot pass for the heading of another message or task. */
+export const indented = (text: string): string => text.replace(/\r\n/g, "\n").trimEnd().replace(/^/gm, "  ")

@@ -8,7 +8,7 @@ import { isOpen, type Task, TaskState } from "../services/Task.ts"
 import { onBridge, onJournal } from "./access.ts"
 import { asMember, limit, optional, project, requestId, to } from "./flags.ts"
 import { bodyOf, words } from "./messageText.ts"
-import { complain, printSurely, render, show } from "./output.ts"
+import { complain, printSurely, render, show, indented } from "./output.ts"
 
 const FAILED = 3
 const STILL_OPEN = 4
@@ -24,9 +24,6 @@ const exitWith = (tasks: ReadonlyArray<Standing>, isComplete = true): void => {
 }
 
 const heading = ({ id, state, to, cwd }: Standing): string => `${id} to ${to}${cwd ? ` in ${cwd}` : ""}: ${state}.`
-
-/** A worker's text is indented, so that it cannot pass for another task's heading. */
-const indented = (text: string): string => text.replace(/\r\n/g, "\n").trimEnd().replace(/^/gm, "  ")
 
 const describe = (task: Standing): string => {
   const { to, answer, reason = "", question } = task

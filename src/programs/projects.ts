@@ -2,7 +2,9 @@ import { existsSync, readFileSync, realpathSync, statSync } from "node:fs"
 import { homedir } from "node:os"
 import { dirname, join, resolve } from "node:path"
 import type { MemberRecord } from "../services/Member.ts"
+import type { Draft } from "../services/Message.ts"
 import type { Caller } from "../services/Relay.ts"
+import type { Roster } from "../services/Roster.ts"
 
 /** Where a directory lies. Git is never run: a repository's configuration can make it execute commands. */
 export interface Place {
@@ -77,6 +79,9 @@ export const placeOf = (path: string | null | undefined): Place | undefined => {
 /** A member's own directory comes first, so no call can move a conversation to another project. */
 export const placeOfCaller = ({ member, cwd }: Pick<Caller, "member" | "cwd">): Place | undefined =>
   member.remote && member.cwd !== null ? undefined : placeOf(member.cwd ?? cwd)
+
+export const placeOfSender = (roster: Roster, { sender, cwd }: Pick<Draft, "sender" | "cwd">): Place | undefined =>
+  placeOfCaller({ member: roster.byKey(sender), cwd: cwd ?? undefined })
 
 /** A project is on one machine. */
 export const isInProject = (place: Place, member: MemberRecord): boolean =>

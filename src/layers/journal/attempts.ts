@@ -93,13 +93,7 @@ export const makeAttempts = (store: Store): Attempts => {
             yield* forgetCause(store, message.recipient)
             transaction.members.add(message.recipient)
           }
-          if (cause !== "")
-            yield* tellSenders(
-              store,
-              transaction,
-              mail.filter((message) => !carriesTask(message)),
-              cause,
-            )
+          if (cause !== "") yield* tellSenders(store, transaction, mail, cause)
         }),
       ),
 

@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import type { SqlError } from "effect/sql/SqlError"
 import { noticeAbout } from "../../programs/notices.ts"
-import { decide } from "../../programs/tasks/decide.ts"
+import { cancellation, decide } from "../../programs/tasks/decide.ts"
 import { cutAt, draftOf } from "../../programs/tasks/taskMail.ts"
 import { freshMemory, STALL_MS } from "../../programs/tasks/transitions.ts"
 import type { Mail, Settlement } from "../../services/Mailboxes.ts"
@@ -35,8 +35,7 @@ const cancelSubtasks = Effect.fnUntraced(function* (
   const { sql, roster } = store
   for (const subtask of yield* tasksWhere(store, sql`parent = ${parent.id}`)) {
     if (!isOpen(subtask) || (parent.state === "answered" && subtask.kind === "task")) continue
-    const isFollowed = roster.has(subtask.worker) && roster.byKey(subtask.worker).delivery === "push"
-    yield* applyTo(store, transaction, subtask, { _tag: "Cancelled", by: "parent", isFollowed })
+    yield* applyTo(store, transaction, subtask, cancellation(roster, subtask, "parent"))
   }
 })
 

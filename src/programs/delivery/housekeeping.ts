@@ -7,7 +7,7 @@ import { pullGate } from "../guards.ts"
 import { makeSignal } from "../listeners.ts"
 import { attachedIn } from "../lookUp.ts"
 import { attachedThreads, codexMember, world, type WorldServices } from "../presence.ts"
-import { placeOfCaller } from "../projects.ts"
+import { placeOfSender } from "../projects.ts"
 
 const LONGEST_SLEEP_MS = 60_000
 
@@ -58,8 +58,7 @@ export const followRoster: Chore = Effect.gen(function* () {
     if (shared && open.length > 0 && (yield* journal.mail.unread(shared.key)) > 0) {
       yield* journal.mail.forward({
         from: pullGate(shared),
-        to: ({ sender, cwd }) =>
-          attachedIn(open, placeOfCaller({ member: roster.byKey(sender), cwd: cwd ?? undefined }))?.key,
+        to: (message) => attachedIn(open, placeOfSender(roster, message))?.key,
       })
     }
     yield* changed.wait

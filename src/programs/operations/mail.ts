@@ -14,7 +14,7 @@ import { messageId } from "../ids.ts"
 import { pulledMessages } from "../metrics.ts"
 import { post } from "../posting.ts"
 import { codexMember, world, type World } from "../presence.ts"
-import { placeOfCaller } from "../projects.ts"
+import { placeOfCaller, placeOfSender } from "../projects.ts"
 import { headerView, messageView } from "../views.ts"
 import { type Handler, partyOf, takerOf, visibleMessage } from "./Handler.ts"
 
@@ -34,8 +34,8 @@ const adoptionBy = (current: World, caller: Caller): Forwarding | undefined => {
   return (
     shared && {
       from: pullGate(shared),
-      to: ({ sender, cwd }) => {
-        const from = placeOfCaller({ member: current.roster.byKey(sender), cwd: cwd ?? undefined })
+      to: (message) => {
+        const from = placeOfSender(current.roster, message)
         const isUnplaced = (member.cwd ?? caller.cwd) === undefined
         return from === undefined || isUnplaced || from.project === placeOfCaller(caller)?.project
           ? member.key

@@ -11,6 +11,7 @@ import { pageBytes } from "../fitting.ts"
 import { holdOf } from "../guards.ts"
 import { postOne } from "../posting.ts"
 import { unreachableBecause, world } from "../presence.ts"
+import { cancellation } from "../tasks/decide.ts"
 import { taskViews } from "../tasks/taskView.ts"
 import { gateOf, type Handler, isOperator, partyOf, type Program, takerOf, visibleMessage } from "./Handler.ts"
 
@@ -131,9 +132,8 @@ export const cancel: Handler<"cancel"> = Effect.fnUntraced(function* (caller, pa
   const journal = yield* Journal
   const id = params.id.trim()
   const [task] = yield* givenTasks(caller, [id], "To turn it down, reply with kind failed.")
-  const isFollowed =
-    task !== undefined && journal.roster.has(task.worker) && journal.roster.byKey(task.worker).delivery === "push"
-  const by = task?.asker === caller.member.key ? "asker" : "operator"
-  const before = yield* journal.tasks.apply(id, { _tag: "Cancelled", by, isFollowed })
-  return { id, result: before === undefined ? "finished" : resultOfCancelling(before, isFollowed) }
+  if (task === undefined) return { id, result: "finished" }
+  const event = cancellation(journal.roster, task, task.asker === caller.member.key ? "asker" : "operator")
+  const before = yield* journal.tasks.apply(id, event)
+  return { id, result: before === undefined ? "finished" : resultOfCancelling(before, event.isFollowed) }
 })

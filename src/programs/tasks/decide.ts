@@ -1,10 +1,22 @@
 import { isDeepStrictEqual } from "node:util"
+import type { Roster } from "../../services/Roster.ts"
 import { isOpen, type TaskEvent, type TaskRecord } from "../../services/Task.ts"
 import { onObserved, onTurnEnded, onTurnRunning } from "./decideTurn.ts"
 import { active, answer, type Decision, end, fail, freshMemory, only, outcomeIdOf } from "./transitions.ts"
 import { remember, stall, stateOf } from "./transitions.ts"
 
 type Event<Tag> = Extract<TaskEvent, { readonly _tag: Tag }>
+
+/** The event that cancels `task`. The relay can stop only a turn that it follows. */
+export const cancellation = (
+  roster: Roster,
+  { worker }: TaskRecord,
+  by: Event<"Cancelled">["by"],
+): Event<"Cancelled"> => ({
+  _tag: "Cancelled",
+  by,
+  isFollowed: roster.has(worker) && roster.byKey(worker).delivery === "push",
+})
 
 const cancelledBy = {
   asker: "The task was cancelled.",

@@ -1,9 +1,10 @@
 import { type ReactElement, useState } from "react"
 import type { Message } from "../../services/Message.ts"
 import { useSession } from "../session.ts"
-import { formatTime, revealed, useText } from "../text/index.ts"
+import { revealed, useText } from "../text/index.ts"
 import { Icon } from "./Icon.tsx"
-import { isOperator, MemberName } from "./MemberName.tsx"
+import { isOperator } from "./MemberName.tsx"
+import { RowHeader } from "./RowHeader.tsx"
 
 /** A body may be a quarter of a megabyte, and a page has fifty. */
 const previewOf = (body: string): string => body.slice(0, 600).split("\n", 8).join("\n")
@@ -53,34 +54,21 @@ const Actions = ({ message, onReply, onTask }: Props): ReactElement => {
 export const MessageRow = (props: Props): ReactElement => {
   const text = useText()
   const [isOpen, setIsOpen] = useState(false)
-  const { id, from, to, body, kind, state, held, discarded, createdAt, automatic, waitingFor } = props.message
+  const { body, kind, state, held, discarded, automatic, waitingFor } = props.message
   const preview = previewOf(body)
   const isLong = preview.length < body.trimEnd().length
   const fate = discarded && [text.discardedBy(discarded.by), discarded.reason].filter(Boolean).join(": ")
   const why = held ? text.heldBecause[held] : waitingFor ? (text.reasons.get(waitingFor) ?? waitingFor) : fate
   return (
     <li className="message">
-      <header>
-        <MemberName id={from} />
-        <span className="hint" role="img" aria-label={text.to}>
-          <Icon name="arrow" />
-        </span>
-        <MemberName id={to} />
+      <RowHeader of={props.message} state={held ? text.held : text.state[state]} tone={stateTone[state]}>
         {kind !== "message" && (
           <span className="tag" data-tone={kindTone[kind]}>
             {text.kind[kind]}
           </span>
         )}
         {automatic && <span className="tag">{text.automatic}</span>}
-        <span className="outcome">
-          <span className="lamp" data-tone={stateTone[state]}>
-            {held ? text.held : text.state[state]}
-          </span>
-          <time dateTime={createdAt} title={`${createdAt}\n${id}`}>
-            {formatTime(text, createdAt)}
-          </time>
-        </span>
-      </header>
+      </RowHeader>
       <div className="content">
         <p className="body">
           {revealed(isOpen || !isLong ? body : `${preview}…`)}

@@ -2,9 +2,9 @@ import { type ReactElement, type ReactNode, useCallback, useState } from "react"
 import type { Task } from "../../services/Task.ts"
 import { usePolled } from "../polling.ts"
 import { useSession } from "../session.ts"
-import { formatTime, revealed, useText } from "../text/index.ts"
+import { revealed, useText } from "../text/index.ts"
 import { Icon } from "./Icon.tsx"
-import { MemberName } from "./MemberName.tsx"
+import { RowHeader } from "./RowHeader.tsx"
 
 const TASKS_SHOWN = 50
 
@@ -20,24 +20,10 @@ const stateTone = {
 
 const TaskRow = ({ task }: { task: Task }): ReactElement => {
   const text = useText()
-  const { id, from, to, state, summary, createdAt, question, reason = "" } = task
+  const { state, summary, question, reason = "" } = task
   return (
     <li className="card task">
-      <header>
-        <MemberName id={from} />
-        <span className="hint" role="img" aria-label={text.to}>
-          <Icon name="arrow" />
-        </span>
-        <MemberName id={to} />
-        <span className="outcome">
-          <span className="lamp" data-tone={stateTone[state]}>
-            {text.taskState[state]}
-          </span>
-          <time dateTime={createdAt} title={`${createdAt}\n${id}`}>
-            {formatTime(text, createdAt)}
-          </time>
-        </span>
-      </header>
+      <RowHeader of={task} state={text.taskState[state]} tone={stateTone[state]} />
       <p>{revealed(summary)}</p>
       <p className="why">
         <Icon name="clock" />
